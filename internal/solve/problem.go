@@ -1,0 +1,75 @@
+// Package solve decides a query. It chooses among the attack, tightening and
+// the searches from the problem's shape and from measured progress.
+package solve
+
+import (
+	"holdfast/internal/crew"
+	"holdfast/internal/network"
+	"holdfast/internal/query"
+)
+
+// A Problem is a lowered network, a query on it, and the judge of candidates.
+type Problem struct {
+	Net   *network.Net
+	Query *query.Query
+	// Judge replays a point near the given region on the original graph and
+	// formula, after moving it onto inputs that the model can take. It returns
+	// the point that it tried. Several workers may call it at once.
+	Judge func(region int, x []float64) (Judgement, []float64)
+	// Assume restricts the problem to one part of a partition.
+	Assume []Assumption
+}
+
+// A Judgement is the outcome of a replay.
+type Judgement uint8
+
+// The outcomes of a replay.
+const (
+	Rejected   Judgement = iota // the point does not violate
+	OnlyReal                    // it violates over the reals, but not in the model's element type
+	OnlyNative                  // it violates in the element type, but is not shown to over the reals
+	Confirmed                   // it is a counterexample
+)
+
+// An Assumption keeps one side of a split. Value numbers an input or a neuron
+// of the lowered network; for a neuron it is the argument that is split.
+type Assumption struct {
+	Value int32
+	Point float64
+	Above bool
+}
+
+// Options steer a run. The zero value is the default strategy on one worker.
+type Options struct {
+	// Crew does the work. It serves one run.
+	Crew *crew.Crew
+	// Memory caps the bytes that the run holds; zero means no cap.
+	Memory int64
+	// NoAttack turns the gradient attack off.
+	NoAttack bool
+	// Engine names a method; the empty name is the default strategy.
+	Engine string
+	// Status, if not nil, is kept up to date while the run lasts.
+	Status *Status
+}
+
+// A Verdict answers a query.
+type Verdict uint8
+
+// The verdicts. Timeout stands for any end of the context.
+const (
+	Unknown Verdict = iota
+	Unsat
+	Sat
+	Timeout
+)
+
+// A Result is a verdict with its evidence.
+type Result struct {
+	Verdict Verdict
+	// Point is the counterexample, or the point behind an Unknown, if any.
+	Point []float64
+	// Reason says why the verdict is Unknown.
+	Reason string
+	Progress
+}
