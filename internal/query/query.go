@@ -14,6 +14,9 @@ type Query struct {
 type Region struct {
 	Lo, Hi []Number
 	Ball   *Ball
+	// Strict lists the sides of the box that the formula leaves out. Each is a
+	// row of every clause too, so a search need not look here.
+	Strict []Bound
 	// Rows holds each distinct row of the clauses once.
 	Rows    []Row
 	Clauses []Clause
