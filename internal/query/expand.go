@@ -13,7 +13,7 @@ const (
 	maxCells = 1 << 22
 	// productBudget is the size of all products of one formula. Once it is spent,
 	// disjunctions stay choices.
-	productBudget = 1 << 21
+	productBudget = 1 << 22
 )
 
 // A disjunct is one case of an expanded formula. Its rows index the compiler's
@@ -48,58 +48,59 @@ func (c *compiler) expand(a *All) []disjunct {
 		switch {
 		case len(cases) == 0:
 			return nil
+		case len(cases) == 1:
+			first.bounds = append(first.bounds, cases[0].bounds...)
+			first.rows = append(first.rows, cases[0].rows...)
+			first.choices = append(first.choices, cases[0].choices...)
 		case slices.ContainsFunc(cases, bounded):
 			boxed = append(boxed, cases)
 		default:
 			plain = append(plain, cases)
 		}
 	}
-	factors, kept := c.boxesToMultiply(boxed)
-	if product(plain) <= max(maxProduct, longest(plain)) && c.afford(append(slices.Clip(factors), plain...)) {
-		factors = append(factors, plain...)
-	} else {
-		kept = append(kept, plain...)
-	}
+	factors, kept := c.choose(&first, boxed, plain)
 	for _, cases := range kept {
 		c.keepAsChoice(&first, cases)
 	}
 	return multiply(first, factors)
 }
 
-func (c *compiler) boxesToMultiply(boxed [][]disjunct) (factors, kept [][]disjunct) {
+// choose divides disjunctions into those to multiply with first and those to keep.
+func (c *compiler) choose(first *disjunct, boxed, plain [][]disjunct) (factors, kept [][]disjunct) {
+	fits := func(factors [][]disjunct, limit int) bool {
+		return product(factors) <= limit && c.spent+cost(first, factors) <= productBudget
+	}
 	slices.SortStableFunc(boxed, func(a, b []disjunct) int { return len(b) - len(a) })
 	limit := min(max(maxProduct, longest(boxed)), maxCells/max(c.formula.Inputs, 1))
-	count := 1
 	for _, cases := range boxed {
-		if count*len(cases) <= limit && (count == 1 || c.spent < productBudget) {
-			count *= len(cases)
+		if len(kept) == 0 && fits(append(factors, cases), limit) {
 			factors = append(factors, cases)
 		} else {
 			kept = append(kept, cases)
 		}
 	}
-	if len(factors) > 1 {
-		c.spent += count * len(factors)
+	if all := slices.Concat(factors, plain); product(plain) <= max(maxProduct, longest(plain)) && fits(all, productBudget) {
+		factors = all
+	} else {
+		kept = append(kept, plain...)
 	}
+	c.spent += cost(first, factors)
 	return factors, kept
 }
 
-// afford takes the size of a product from the budget, if that is enough.
-func (c *compiler) afford(factors [][]disjunct) bool {
-	if len(factors) <= 1 {
-		return true
+// cost returns the size of the product of first and factors.
+func cost(first *disjunct, factors [][]disjunct) int {
+	if len(factors) == 0 {
+		return 0
 	}
-	count, cost := product(factors), 0
+	count := product(factors)
+	size := count * first.size()
 	for _, cases := range factors {
 		for i := range cases {
-			cost += cases[i].size() * (count / len(cases))
+			size += cases[i].size() * (count / len(cases))
 		}
 	}
-	if c.spent+cost > productBudget {
-		return false
-	}
-	c.spent += cost
-	return true
+	return size
 }
 
 func product(factors [][]disjunct) int {

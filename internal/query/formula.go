@@ -44,6 +44,9 @@ type ExactBall struct {
 	Radius        Number
 }
 
+// MaxVariables caps the inputs, and the outputs, that a file may speak of.
+const MaxVariables = 1 << 22
+
 // Name returns the name of a variable, for messages.
 func (f *Formula) Name(variable int) string {
 	switch {
@@ -160,4 +163,25 @@ func (a *All) Rewrite(replace func(into *All, r Row) error) (All, error) {
 		out.Ors = append(out.Ors, alternatives)
 	}
 	return out, nil
+}
+
+// PendingOutput numbers an output for a reader that does not yet know how many
+// inputs there are. The number is negative, and Settle replaces it.
+func PendingOutput(index int) int32 { return ^int32(index) }
+
+// NotPending reports whether such a reader's variable is an input.
+func NotPending(variable int32) bool { return variable >= 0 }
+
+// Settle gives pending outputs their numbers, once f.Inputs is set.
+func (f *Formula) Settle() {
+	f.Walk(func(a *All) {
+		for _, r := range a.Rows {
+			for i, t := range r.Terms {
+				if t.Var < 0 {
+					r.Terms[i].Var = int32(f.Inputs) + ^t.Var
+				}
+			}
+			Collect(r.Terms)
+		}
+	})
 }

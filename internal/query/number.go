@@ -60,6 +60,14 @@ func (n Number) IsFloat() bool { return n.Down == n.Up }
 // Finite reports whether Down and Up are finite. Arithmetic needs finite numbers.
 func (n Number) Finite() bool { return n.Down >= -math.MaxFloat64 && n.Up <= math.MaxFloat64 }
 
+// Manageable reports whether n is finite, and short enough that arithmetic on it
+// is quick. A reader checks it after each step, or products could grow for ever.
+func (n Number) Manageable() bool {
+	const maxBits = 1 << 14
+	r, long := n.source.(rational)
+	return n.Finite() && (!long || r.value.Denom().BitLen() <= maxBits)
+}
+
 // Mid returns a float64 close to the number.
 func (n Number) Mid() float64 {
 	if n.IsFloat() {
