@@ -94,6 +94,8 @@ type Image struct {
 	Channels int `json:"channels"`
 	// ChannelsLast is true for the order HWC, and false for CHW.
 	ChannelsLast bool `json:"channels_last"`
+	// BGR says that the channels run blue, green, red.
+	BGR bool `json:"bgr,omitempty"`
 	// Min and Max are the values of black and of white.
 	Min float64 `json:"min"`
 	Max float64 `json:"max"`
