@@ -152,3 +152,6 @@ func (f *File) order() bool {
 	}
 	return true
 }
+
+// Size returns the number of bytes in the step's body.
+func (o *Outline) Size() int { return int(o.size) }
