@@ -40,6 +40,8 @@ type Neuron struct {
 	// Param is the lower line's slope α where the neuron is open. Elsewhere it is
 	// the multiplier β of z ≥ Lo if positive, and of z ≤ Hi if negative.
 	Param Vec
+	// Reach is the size that β may be expected to have, and scales its steps.
+	Reach Vec
 	// Best is Param as it was in the best pass so far.
 	Best Vec
 	// Moment and Square are Adam's running means of the gradient and its square.
@@ -57,10 +59,9 @@ type Sums struct {
 
 // A Step holds the settings of one Adam step.
 type Step struct {
-	BetaRate Vec
 	// Better is positive in the lanes whose last pass was their best.
-	Better    Vec
-	AlphaRate float32
+	Better              Vec
+	AlphaRate, BetaRate float32
 }
 
 // Adam's decay rates, and the floor that keeps its divisor a normal number.
@@ -84,6 +85,7 @@ type set struct {
 	name    string
 	gather  func(dst *[PanelRows]Vec, p *Panel, src []Vec)
 	scatter func(dst []Vec, p *Panel, src *[PanelRows]Vec)
+	seat    func(n []Neuron, lo, hi []float32)
 	relax   func(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
 	corner  func(coef []Vec, s *Sums)
 	advance func(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step)
@@ -111,6 +113,10 @@ func Gather(dst *[PanelRows]Vec, p *Panel, src []Vec) { active.gather(dst, p, sr
 // Scatter adds Σ_r Weights[k][r]·src[r] to dst[Cols[k]], in at most two
 // additions to dst. The rows of src past Rows must be zero.
 func Scatter(dst []Vec, p *Panel, src *[PanelRows]Vec) { active.scatter(dst, p, src) }
+
+// Seat gives each neuron the same bounds in all lanes, and clears its means and
+// its score. α starts at 1 where hi > −lo and at 0 elsewhere, β at 0, Reach at 1.
+func Seat(n []Neuron, lo, hi []float32) { active.seat(n, lo[:len(n)], hi[:len(n)]) }
 
 // Relax chooses the multiplier λ of each of the panel's ReLUs from its
 // coefficient a. It adds λ·Bias + min over [Lo, Hi] of (a·relu(z) − λ·z) to
@@ -177,4 +183,12 @@ func Aligned[T any](n int) []T {
 	raw := make([]byte, n*int(unsafe.Sizeof(zero))+line)
 	skip := -uintptr(unsafe.Pointer(&raw[0])) % line
 	return unsafe.Slice((*T)(unsafe.Pointer(&raw[skip])), n)
+}
+
+// Grow returns s with length n, or else a new aligned slice. Its content is unknown.
+func Grow[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return Aligned[T](max(n+n/4, 2*cap(s)))[:n]
+	}
+	return s[:n]
 }

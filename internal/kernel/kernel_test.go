@@ -61,8 +61,8 @@ func (s source) panel(cols, vars int) *Panel {
 func (s source) neurons(n int) []Neuron {
 	out := make([]Neuron, n)
 	for k := range out {
-		v, r := &out[k], s.vecs(6)
-		v.Param, v.Best, v.Moment, v.Score = r[0], r[1], r[2], r[3]
+		v, r := &out[k], s.vecs(7)
+		v.Param, v.Best, v.Moment, v.Score, v.Reach = r[0], r[1], r[2], r[3], r[6]
 		for i := range Lanes {
 			v.Lo[i], v.Hi[i], v.Square[i] = min(r[4][i], r[5][i]), max(r[4][i], r[5][i]), 1+s.Float32()
 			if v.Lo[i] < 0 && v.Hi[i] > 0 {
@@ -95,6 +95,11 @@ var trials = map[string]func(k set, s source) []float64{
 		k.scatter(dst, p, src)
 		return flat(dst)
 	},
+	"seat": func(k set, s source) []float64 {
+		n, bounds, rows := s.neurons(20), s.neurons(1)[0], s.IntN(20)
+		k.seat(n[:rows], bounds.Lo[:rows], bounds.Hi[:rows])
+		return flat(n)
+	},
 	"relax": func(k set, s source) []float64 {
 		p, lambda, sums := s.panel(0, 0), s.rows(), Sums{Gamma: 0.25}
 		k.relax(lambda, p, s.vecs(p.Rows), s.neurons(p.Rows), &sums)
@@ -107,10 +112,7 @@ var trials = map[string]func(k set, s source) []float64{
 	},
 	"advance": func(k set, s source) []float64 {
 		h, n, rows := s.vecs(9), s.neurons(9), s.IntN(9)
-		step := Step{Better: s.vecs(1)[0], AlphaRate: 0.1}
-		for i := range Lanes {
-			step.BetaRate[i] = s.Float32()
-		}
+		step := Step{Better: s.vecs(1)[0], AlphaRate: 0.1, BetaRate: 0.2}
 		k.advance(h[:rows], s.rows(), n[:rows], &step)
 		return append(flat(h), flat(n)...)
 	},

@@ -11,6 +11,9 @@ func gatherAVX512(dst *[PanelRows]Vec, p *Panel, src []Vec)
 func scatterAVX512(dst []Vec, p *Panel, src *[PanelRows]Vec)
 
 //go:noescape
+func seatAVX512(n []Neuron, lo, hi []float32)
+
+//go:noescape
 func relaxAVX512(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
 
 //go:noescape
@@ -50,6 +53,7 @@ var setAVX512 = set{
 	name:    "AVX-512",
 	gather:  gatherAVX512,
 	scatter: scatterAVX512,
+	seat:    seatAVX512,
 	relax:   relaxAVX512,
 	corner:  cornerAVX512,
 	advance: advanceAVX512,
@@ -69,6 +73,9 @@ func gatherAVX2(dst *[PanelRows]Vec, p *Panel, src []Vec)
 
 //go:noescape
 func scatterAVX2(dst []Vec, p *Panel, src *[PanelRows]Vec)
+
+//go:noescape
+func seatAVX2(n []Neuron, lo, hi []float32)
 
 //go:noescape
 func relaxAVX2(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
@@ -110,6 +117,7 @@ var setAVX2 = set{
 	name:    "AVX2",
 	gather:  gatherAVX2,
 	scatter: scatterAVX2,
+	seat:    seatAVX2,
 	relax:   relaxAVX2,
 	corner:  cornerAVX2,
 	advance: advanceAVX2,

@@ -302,6 +302,57 @@ done7:
 	VZEROUPPER
 	RET
 
+// func seatAVX512(n []byte, lo []float32, hi []float32)
+// Requires: AVX, AVX512F
+TEXT ·seatAVX512(SB), NOSPLIT, $0-72
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	MOVQ         n_len+8(FP), AX
+	MOVQ         n_base+0(FP), CX
+	MOVQ         lo_base+24(FP), DX
+	MOVQ         hi_base+48(FP), BX
+	CMPQ         AX, $+1
+	JL           done9
+
+loop9:
+	VBROADCASTSS (DX), Z2
+	VBROADCASTSS (BX), Z3
+	VCMPPS       $0x11, Z0, Z2, K1
+	VSUBPS       Z2, Z0, Z4
+	VCMPPS       $0x11, Z3, Z4, K2
+	KANDW        K1, K2, K1
+	VMOVAPS.Z    Z1, K1, Z4
+	VMOVUPS      Z2, (CX)
+	VMOVUPS      Z2, 64(CX)
+	VMOVUPS      Z3, 128(CX)
+	VMOVUPS      Z3, 192(CX)
+	VMOVUPS      Z4, 256(CX)
+	VMOVUPS      Z4, 320(CX)
+	VMOVUPS      Z1, 384(CX)
+	VMOVUPS      Z1, 448(CX)
+	VMOVUPS      Z0, 640(CX)
+	VMOVUPS      Z0, 704(CX)
+	VMOVUPS      Z0, 768(CX)
+	VMOVUPS      Z0, 832(CX)
+	VMOVUPS      Z0, 896(CX)
+	VMOVUPS      Z0, 960(CX)
+	ADDQ         $+1024, CX
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, AX
+	CMPQ         AX, $+1
+	JGE          loop9
+
+done9:
+	VZEROUPPER
+	RET
+
+DATA bits0<>+0(SB)/8, $0x0000000000000000
+GLOBL bits0<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f800000<>+0(SB)/8, $0x000000003f800000
+GLOBL bits3f800000<>(SB), RODATA|NOPTR, $8
+
 // func relaxAVX512(lambda *byte, p *byte, a []byte, n []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·relaxAVX512(SB), NOSPLIT, $0-72
@@ -315,9 +366,9 @@ TEXT ·relaxAVX512(SB), NOSPLIT, $0-72
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done9
+	JL           done10
 
-loop9:
+loop10:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      (BX), Z4
 	VMOVUPS      128(BX), Z5
@@ -362,14 +413,14 @@ loop9:
 	VANDPS       Z6, Z4, Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $+128, DX
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop9
+	JGE          loop10
 
-done9:
+done10:
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VCVTPS2PD     Y1, Z1
 	VMOVUPS       (AX), Z3
@@ -398,9 +449,9 @@ done9:
 	MOVQ          lambda+0(FP), SI
 	MOVQ          p+8(FP), DI
 	CMPQ          CX, $+1
-	JL            done10
+	JL            done11
 
-loop10:
+loop11:
 	VMOVUPS      64(DX), Z3
 	VMOVUPS      64(BX), Z4
 	VMOVUPS      192(BX), Z5
@@ -445,14 +496,14 @@ loop10:
 	VANDPS       Z6, Z4, Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $+128, DX
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop10
+	JGE          loop11
 
-done10:
+done11:
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VCVTPS2PD     Y1, Z1
 	VMOVUPS       128(AX), Z3
@@ -474,12 +525,6 @@ done10:
 	VZEROUPPER
 	RET
 
-DATA bits0<>+0(SB)/8, $0x0000000000000000
-GLOBL bits0<>(SB), RODATA|NOPTR, $8
-
-DATA bits3f800000<>+0(SB)/8, $0x000000003f800000
-GLOBL bits3f800000<>(SB), RODATA|NOPTR, $8
-
 DATA bits7fffffff<>+0(SB)/8, $0x000000007fffffff
 GLOBL bits7fffffff<>(SB), RODATA|NOPTR, $8
 
@@ -490,16 +535,16 @@ TEXT ·cornerAVX512(SB), NOSPLIT, $0-32
 	MOVQ coef_len+8(FP), CX
 	MOVQ s+24(FP), DX
 	CMPQ CX, $+16
-	JL   done11
+	JL   done12
 
-loop11:
+loop12:
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VBROADCASTSS bits0<>+0(SB), Z1
 	MOVQ         $+16, BX
 	CMPQ         BX, $+1
-	JL           done12
+	JL           done13
 
-loop12:
+loop13:
 	VMOVUPS      (AX), Z2
 	VBROADCASTSS bits7fffffff<>+0(SB), Z3
 	VANDPS       Z2, Z3, Z3
@@ -527,9 +572,9 @@ loop12:
 	ADDQ         $+128, AX
 	ADDQ         $-1, BX
 	CMPQ         BX, $+1
-	JGE          loop12
+	JGE          loop13
 
-done12:
+done13:
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VCVTPS2PD     Y0, Z0
 	VMOVUPS       (DX), Z3
@@ -550,20 +595,20 @@ done12:
 	VMOVUPS       Z0, 192(DX)
 	ADDQ          $-16, CX
 	CMPQ          CX, $+16
-	JGE           loop11
+	JGE           loop12
 
-done11:
+done12:
 	CMPQ CX, $+1
-	JL   done13
+	JL   done14
 
-loop13:
+loop14:
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VBROADCASTSS bits0<>+0(SB), Z1
 	MOVQ         $+1, BX
 	CMPQ         BX, $+1
-	JL           done14
+	JL           done15
 
-loop14:
+loop15:
 	VMOVUPS      (AX), Z2
 	VBROADCASTSS bits7fffffff<>+0(SB), Z3
 	VANDPS       Z2, Z3, Z3
@@ -591,9 +636,9 @@ loop14:
 	ADDQ         $+128, AX
 	ADDQ         $-1, BX
 	CMPQ         BX, $+1
-	JGE          loop14
+	JGE          loop15
 
-done14:
+done15:
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VCVTPS2PD     Y0, Z0
 	VMOVUPS       (DX), Z3
@@ -614,9 +659,9 @@ done14:
 	VMOVUPS       Z0, 192(DX)
 	ADDQ          $-1, CX
 	CMPQ          CX, $+1
-	JGE           loop13
+	JGE           loop14
 
-done13:
+done14:
 	VZEROUPPER
 	RET
 
@@ -636,16 +681,16 @@ TEXT ·advanceAVX512(SB), NOSPLIT, $0-64
 	MOVQ         z+24(FP), BX
 	MOVQ         n_base+32(FP), SI
 	CMPQ         CX, $+1
-	JL           done15
+	JL           done16
 
-loop15:
+loop16:
 	VMOVUPS      256(SI), Z1
-	VMOVUPS      128(AX), Z2
+	VMOVUPS      (AX), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
-	VMOVUPS      384(SI), Z2
+	VMOVUPS      512(SI), Z2
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K1, Z2
-	VMOVUPS      Z2, 384(SI)
+	VMOVUPS      Z2, 512(SI)
 	VMOVUPS      (DX), Z2
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (SI), Z4
@@ -670,10 +715,10 @@ loop15:
 	VMINPS       Z7, Z2, Z7
 	VMULPS       Z6, Z4, Z6
 	VMULPS       Z6, Z7, Z6
-	VMOVUPS      768(SI), Z7
+	VMOVUPS      896(SI), Z7
 	VMOVAPS.Z    Z6, K2, Z6
 	VADDPS       Z6, Z7, Z6
-	VMOVUPS      Z6, 768(SI)
+	VMOVUPS      Z6, 896(SI)
 	VCMPPS       $0x11, Z1, Z0, K1
 	VCMPPS       $0x11, Z0, Z1, K3
 	VMAXPS       Z4, Z3, Z6
@@ -691,21 +736,23 @@ loop15:
 	VMOVAPS      Z1, K3, Z2
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K1, Z2
-	VBROADCASTSS 256(AX), Z4
-	VMOVUPS      (AX), Z5
+	VBROADCASTSS 128(AX), Z4
+	VBROADCASTSS 132(AX), Z5
+	VMOVUPS      384(SI), Z6
+	VMULPS       Z6, Z5, Z5
 	VMOVAPS      Z5, Z5
 	VMOVAPS      Z4, K2, Z5
-	VMOVUPS      512(SI), Z4
+	VMOVUPS      640(SI), Z4
 	VBROADCASTSS bits3f333333<>+0(SB), Z6
 	VMULPS       Z6, Z4, Z4
 	VADDPS       Z4, Z3, Z4
-	VMOVUPS      Z4, 512(SI)
+	VMOVUPS      Z4, 640(SI)
 	VBROADCASTSS bits179abe15<>+0(SB), Z6
 	VFMADD231PS  Z3, Z3, Z6
-	VMOVUPS      640(SI), Z3
+	VMOVUPS      768(SI), Z3
 	VBROADCASTSS bits3f733333<>+0(SB), Z7
 	VFMADD231PS  Z3, Z7, Z6
-	VMOVUPS      Z6, 640(SI)
+	VMOVUPS      Z6, 768(SI)
 	VRSQRT14PS   Z6, Z3
 	VMULPS       Z3, Z4, Z3
 	VFMADD231PS  Z5, Z3, Z1
@@ -719,12 +766,12 @@ loop15:
 	VMOVAPS      Z3, K2, Z1
 	VMOVUPS      Z1, 256(SI)
 	VMOVUPS      320(SI), Z1
-	VMOVUPS      192(AX), Z2
+	VMOVUPS      64(AX), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
-	VMOVUPS      448(SI), Z2
+	VMOVUPS      576(SI), Z2
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K1, Z2
-	VMOVUPS      Z2, 448(SI)
+	VMOVUPS      Z2, 576(SI)
 	VMOVUPS      64(DX), Z2
 	VMOVUPS      64(BX), Z3
 	VMOVUPS      64(SI), Z4
@@ -749,10 +796,10 @@ loop15:
 	VMINPS       Z7, Z2, Z7
 	VMULPS       Z6, Z4, Z6
 	VMULPS       Z6, Z7, Z6
-	VMOVUPS      832(SI), Z7
+	VMOVUPS      960(SI), Z7
 	VMOVAPS.Z    Z6, K2, Z6
 	VADDPS       Z6, Z7, Z6
-	VMOVUPS      Z6, 832(SI)
+	VMOVUPS      Z6, 960(SI)
 	VCMPPS       $0x11, Z1, Z0, K1
 	VCMPPS       $0x11, Z0, Z1, K3
 	VMAXPS       Z4, Z3, Z6
@@ -770,21 +817,23 @@ loop15:
 	VMOVAPS      Z1, K3, Z2
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K1, Z2
-	VBROADCASTSS 256(AX), Z4
-	VMOVUPS      64(AX), Z5
+	VBROADCASTSS 128(AX), Z4
+	VBROADCASTSS 132(AX), Z5
+	VMOVUPS      448(SI), Z6
+	VMULPS       Z6, Z5, Z5
 	VMOVAPS      Z5, Z5
 	VMOVAPS      Z4, K2, Z5
-	VMOVUPS      576(SI), Z4
+	VMOVUPS      704(SI), Z4
 	VBROADCASTSS bits3f333333<>+0(SB), Z6
 	VMULPS       Z6, Z4, Z4
 	VADDPS       Z4, Z3, Z4
-	VMOVUPS      Z4, 576(SI)
+	VMOVUPS      Z4, 704(SI)
 	VBROADCASTSS bits179abe15<>+0(SB), Z6
 	VFMADD231PS  Z3, Z3, Z6
-	VMOVUPS      704(SI), Z3
+	VMOVUPS      832(SI), Z3
 	VBROADCASTSS bits3f733333<>+0(SB), Z7
 	VFMADD231PS  Z3, Z7, Z6
-	VMOVUPS      Z6, 704(SI)
+	VMOVUPS      Z6, 832(SI)
 	VRSQRT14PS   Z6, Z3
 	VMULPS       Z3, Z4, Z3
 	VFMADD231PS  Z5, Z3, Z1
@@ -799,12 +848,12 @@ loop15:
 	VMOVUPS      Z1, 320(SI)
 	ADDQ         $+128, DX
 	ADDQ         $+128, BX
-	ADDQ         $+896, SI
+	ADDQ         $+1024, SI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop15
+	JGE          loop16
 
-done15:
+done16:
 	VZEROUPPER
 	RET
 
@@ -831,10 +880,10 @@ TEXT ·topAVX512(SB), NOSPLIT, $0-44
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done16
+	JL           done17
 
-loop16:
-	VMOVUPS      768(BX), Z3
+loop17:
+	VMOVUPS      896(BX), Z3
 	VCMPPS       $0x11, Z3, Z0, K1
 	VMOVAPS      Z0, Z0
 	VMOVAPS      Z3, K1, Z0
@@ -845,12 +894,12 @@ loop16:
 	VBROADCASTSS bits3f800000<>+0(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	VMOVAPS      Z2, Z2
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop16
+	JGE          loop17
 
-done16:
+done17:
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, (CX)
 	MOVQ         score+0(FP), AX
@@ -861,10 +910,10 @@ done16:
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done17
+	JL           done18
 
-loop17:
-	VMOVUPS      832(BX), Z3
+loop18:
+	VMOVUPS      960(BX), Z3
 	VCMPPS       $0x11, Z3, Z0, K1
 	VMOVAPS      Z0, Z0
 	VMOVAPS      Z3, K1, Z0
@@ -875,12 +924,12 @@ loop17:
 	VBROADCASTSS bits3f800000<>+0(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	VMOVAPS      Z2, Z2
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop17
+	JGE          loop18
 
-done17:
+done18:
 	VMOVUPS Z0, 64(AX)
 	VMOVUPS Z1, 64(CX)
 	VZEROUPPER
@@ -894,9 +943,9 @@ TEXT ·rectifyAVX512(SB), NOSPLIT, $0-32
 	MOVQ         h_base+0(FP), CX
 	MOVQ         z+24(FP), DX
 	CMPQ         AX, $+1
-	JL           done18
+	JL           done19
 
-loop18:
+loop19:
 	VMOVUPS (DX), Z1
 	VMAXPS  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)
@@ -907,9 +956,9 @@ loop18:
 	ADDQ    $+128, DX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop18
+	JGE     loop19
 
-done18:
+done19:
 	VZEROUPPER
 	RET
 
@@ -922,9 +971,9 @@ TEXT ·gateAVX512(SB), NOSPLIT, $0-56
 	MOVQ         h_base+32(FP), DX
 	MOVQ         lambda+0(FP), BX
 	CMPQ         AX, $+1
-	JL           done19
+	JL           done20
 
-loop19:
+loop20:
 	VMOVUPS   (DX), Z1
 	VCMPPS    $0x11, Z1, Z0, K1
 	VMOVUPS   (CX), Z1
@@ -940,9 +989,9 @@ loop19:
 	ADDQ      $+128, BX
 	ADDQ      $-1, AX
 	CMPQ      AX, $+1
-	JGE       loop19
+	JGE       loop20
 
-done19:
+done20:
 	VZEROUPPER
 	RET
 
@@ -954,9 +1003,9 @@ TEXT ·descendAVX512(SB), NOSPLIT, $0-56
 	MOVQ x_base+0(FP), DX
 	MOVQ grad_base+24(FP), BX
 	CMPQ CX, $+1
-	JL   done20
+	JL   done21
 
-loop20:
+loop21:
 	VMOVUPS      (DX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      (BX), Z2
@@ -991,9 +1040,9 @@ loop20:
 	ADDQ         $+128, BX
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop20
+	JGE          loop21
 
-done20:
+done21:
 	VZEROUPPER
 	RET
 
@@ -1005,9 +1054,9 @@ TEXT ·spanAVX512(SB), NOSPLIT, $0-80
 	MOVQ stride+48(FP), CX
 	MOVQ $+0, DX
 	CMPQ CX, $+32
-	JL   done21
+	JL   done22
 
-loop21:
+loop22:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1029,9 +1078,9 @@ loop21:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done22
+	JL           done23
 
-loop22:
+loop23:
 	VMOVUPS      (BX), Z16
 	VMOVUPS      64(BX), Z17
 	VMOVUPS      128(BX), Z18
@@ -1068,9 +1117,9 @@ loop22:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop22
+	JGE          loop23
 
-done22:
+done23:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Z0, (BX)
@@ -1096,13 +1145,13 @@ done22:
 	ADDQ    $+256, DX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
-	JGE     loop21
+	JGE     loop22
 
-done21:
+done22:
 	CMPQ CX, $+16
-	JL   done23
+	JL   done24
 
-loop23:
+loop24:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1116,9 +1165,9 @@ loop23:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done24
+	JL           done25
 
-loop24:
+loop25:
 	VMOVUPS      (BX), Z8
 	VMOVUPS      64(BX), Z9
 	VBROADCASTSD (DI), Z10
@@ -1141,9 +1190,9 @@ loop24:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop24
+	JGE          loop25
 
-done24:
+done25:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Z0, (BX)
@@ -1161,13 +1210,13 @@ done24:
 	ADDQ    $+128, DX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
-	JGE     loop23
+	JGE     loop24
 
-done23:
+done24:
 	CMPQ CX, $+8
-	JL   done25
+	JL   done26
 
-loop25:
+loop26:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1177,9 +1226,9 @@ loop25:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done26
+	JL           done27
 
-loop26:
+loop27:
 	VMOVUPS      (BX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -1195,9 +1244,9 @@ loop26:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop26
+	JGE          loop27
 
-done26:
+done27:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Z0, (BX)
@@ -1211,9 +1260,9 @@ done26:
 	ADDQ    $+64, DX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGE     loop25
+	JGE     loop26
 
-done25:
+done26:
 	VZEROUPPER
 	RET
 
@@ -1226,16 +1275,16 @@ TEXT ·combineAVX512(SB), NOSPLIT, $0-136
 	MOVQ stride+128(FP), AX
 	MOVQ $+0, CX
 	CMPQ AX, $+32
-	JL   done27
+	JL   done28
 
-loop27:
+loop28:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done28
+	JL   done29
 
-loop28:
+loop29:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1261,9 +1310,9 @@ loop28:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done29
+	JL           done30
 
-loop29:
+loop30:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Z16
@@ -1297,9 +1346,9 @@ loop29:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop29
+	JGE          loop30
 
-done29:
+done30:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1383,13 +1432,13 @@ done29:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop28
+	JGE     loop29
 
-done28:
+done29:
 	CMPQ BX, $+1
-	JL   done30
+	JL   done31
 
-loop30:
+loop31:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1403,9 +1452,9 @@ loop30:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done31
+	JL           done32
 
-loop31:
+loop32:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Z4
@@ -1421,9 +1470,9 @@ loop31:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop31
+	JGE          loop32
 
-done31:
+done32:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1447,26 +1496,26 @@ done31:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop30
+	JGE     loop31
 
-done30:
+done31:
 	ADDQ $+256, CX
 	ADDQ $-32, AX
 	CMPQ AX, $+32
-	JGE  loop27
+	JGE  loop28
 
-done27:
+done28:
 	CMPQ AX, $+16
-	JL   done32
+	JL   done33
 
-loop32:
+loop33:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done33
+	JL   done34
 
-loop33:
+loop34:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1484,9 +1533,9 @@ loop33:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done34
+	JL           done35
 
-loop34:
+loop35:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Z8
@@ -1510,9 +1559,9 @@ loop34:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop34
+	JGE          loop35
 
-done34:
+done35:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1572,13 +1621,13 @@ done34:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop33
+	JGE     loop34
 
-done33:
+done34:
 	CMPQ BX, $+1
-	JL   done35
+	JL   done36
 
-loop35:
+loop36:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	MOVQ         stride+128(FP), DI
@@ -1590,9 +1639,9 @@ loop35:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done36
+	JL           done37
 
-loop36:
+loop37:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Z2
@@ -1604,9 +1653,9 @@ loop36:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop36
+	JGE          loop37
 
-done36:
+done37:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1624,26 +1673,26 @@ done36:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop35
+	JGE     loop36
 
-done35:
+done36:
 	ADDQ $+128, CX
 	ADDQ $-16, AX
 	CMPQ AX, $+16
-	JGE  loop32
+	JGE  loop33
 
-done32:
+done33:
 	CMPQ AX, $+8
-	JL   done37
+	JL   done38
 
-loop37:
+loop38:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done38
+	JL   done39
 
-loop38:
+loop39:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1657,9 +1706,9 @@ loop38:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done39
+	JL           done40
 
-loop39:
+loop40:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Z4
@@ -1678,9 +1727,9 @@ loop39:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop39
+	JGE          loop40
 
-done39:
+done40:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1728,13 +1777,13 @@ done39:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop38
+	JGE     loop39
 
-done38:
+done39:
 	CMPQ BX, $+1
-	JL   done40
+	JL   done41
 
-loop40:
+loop41:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	MOVQ         stride+128(FP), DI
 	SHLQ         $0x03, DI
@@ -1745,9 +1794,9 @@ loop40:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done41
+	JL           done42
 
-loop41:
+loop42:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Z1
@@ -1757,9 +1806,9 @@ loop41:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop41
+	JGE          loop42
 
-done41:
+done42:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1774,15 +1823,15 @@ done41:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop40
+	JGE     loop41
 
-done40:
+done41:
 	ADDQ $+64, CX
 	ADDQ $-8, AX
 	CMPQ AX, $+8
-	JGE  loop37
+	JGE  loop38
 
-done37:
+done38:
 	VZEROUPPER
 	RET
 
@@ -1796,9 +1845,9 @@ TEXT ·narrowAVX512(SB), NOSPLIT, $0-80
 	MOVQ scale_base+56(FP), BX
 	MOVQ dst_base+0(FP), SI
 	CMPQ DX, $+1
-	JL   done42
+	JL   done43
 
-loop42:
+loop43:
 	VBROADCASTSD (BX), Z0
 	VMOVUPS      (AX), Z1
 	VMULPD       Z0, Z1, Z0
@@ -1809,9 +1858,9 @@ loop42:
 	ADDQ         $+32, SI
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop42
+	JGE          loop43
 
-done42:
+done43:
 	VZEROUPPER
 	RET
 
@@ -1823,9 +1872,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_len+32(FP), DX
 	CMPQ         DX, $+32
-	JL           done43
+	JL           done44
 
-loop43:
+loop44:
 	VMOVUPS     (CX), Z1
 	VMOVUPS     (AX), Z2
 	VFMADD231PD Z2, Z0, Z1
@@ -1846,13 +1895,13 @@ loop43:
 	ADDQ        $+256, CX
 	ADDQ        $-32, DX
 	CMPQ        DX, $+32
-	JGE         loop43
+	JGE         loop44
 
-done43:
+done44:
 	CMPQ DX, $+8
-	JL   done44
+	JL   done45
 
-loop44:
+loop45:
 	VMOVUPS     (CX), Z1
 	VMOVUPS     (AX), Z2
 	VFMADD231PD Z2, Z0, Z1
@@ -1861,13 +1910,13 @@ loop44:
 	ADDQ        $+64, CX
 	ADDQ        $-8, DX
 	CMPQ        DX, $+8
-	JGE         loop44
+	JGE         loop45
 
-done44:
+done45:
 	CMPQ DX, $+1
-	JL   done45
+	JL   done46
 
-loop45:
+loop46:
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VMOVSD       (CX), X1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1878,9 +1927,9 @@ loop45:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop45
+	JGE          loop46
 
-done45:
+done46:
 	VZEROUPPER
 	RET
 
@@ -1895,9 +1944,9 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-56
 	MOVQ         y_base+24(FP), CX
 	MOVQ         x_len+8(FP), DX
 	CMPQ         DX, $+32
-	JL           done46
+	JL           done47
 
-loop46:
+loop47:
 	VMOVUPS     (AX), Z4
 	VMOVUPS     (CX), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -1914,13 +1963,13 @@ loop46:
 	ADDQ        $+256, CX
 	ADDQ        $-32, DX
 	CMPQ        DX, $+32
-	JGE         loop46
+	JGE         loop47
 
-done46:
+done47:
 	CMPQ DX, $+8
-	JL   done47
+	JL   done48
 
-loop47:
+loop48:
 	VMOVUPS     (AX), Z4
 	VMOVUPS     (CX), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -1928,13 +1977,13 @@ loop47:
 	ADDQ        $+64, CX
 	ADDQ        $-8, DX
 	CMPQ        DX, $+8
-	JGE         loop47
+	JGE         loop48
 
-done47:
+done48:
 	CMPQ DX, $+1
-	JL   done48
+	JL   done49
 
-loop48:
+loop49:
 	VBROADCASTSD bits0<>+0(SB), Z4
 	VMOVSD       (AX), X4
 	VBROADCASTSD bits0<>+0(SB), Z5
@@ -1944,9 +1993,9 @@ loop48:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop48
+	JGE          loop49
 
-done48:
+done49:
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z1
 	VADDPD        Z1, Z0, Z0
@@ -1965,9 +2014,9 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $0-40
 	MOVQ p+8(FP), AX
 	MOVQ (AX), AX
 	CMPQ AX, $+5
-	JL   done49
+	JL   done50
 
-loop49:
+loop50:
 	MOVQ         p+8(FP), CX
 	MOVQ         dst+0(FP), DX
 	VBROADCASTSS 56(CX), Y0
@@ -1984,9 +2033,9 @@ loop49:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done50
+	JL           done51
 
-loop50:
+loop51:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2008,9 +2057,9 @@ loop50:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop50
+	JGE          loop51
 
-done50:
+done51:
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	VMOVUPS      Y2, 128(DX)
@@ -2035,9 +2084,9 @@ done50:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done51
+	JL           done52
 
-loop51:
+loop52:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2059,9 +2108,9 @@ loop51:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop51
+	JGE          loop52
 
-done51:
+done52:
 	VMOVUPS      Y0, 64(DX)
 	VMOVUPS      Y1, 96(DX)
 	VMOVUPS      Y2, 192(DX)
@@ -2086,9 +2135,9 @@ done51:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done52
+	JL           done53
 
-loop52:
+loop53:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2110,9 +2159,9 @@ loop52:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop52
+	JGE          loop53
 
-done52:
+done53:
 	VMOVUPS      Y0, 512(DX)
 	VMOVUPS      Y1, 544(DX)
 	VMOVUPS      Y2, 640(DX)
@@ -2137,9 +2186,9 @@ done52:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done53
+	JL           done54
 
-loop53:
+loop54:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2161,9 +2210,9 @@ loop53:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop53
+	JGE          loop54
 
-done53:
+done54:
 	VMOVUPS Y0, 576(DX)
 	VMOVUPS Y1, 608(DX)
 	VMOVUPS Y2, 704(DX)
@@ -2175,13 +2224,13 @@ done53:
 	ADDQ    $-8, AX
 	ADDQ    $-5, AX
 	CMPQ    AX, $+5
-	JGE     loop49
+	JGE     loop50
 
-done49:
+done50:
 	CMPQ AX, $+1
-	JL   done54
+	JL   done55
 
-loop54:
+loop55:
 	MOVQ         p+8(FP), CX
 	MOVQ         dst+0(FP), DX
 	VBROADCASTSS 56(CX), Y0
@@ -2198,9 +2247,9 @@ loop54:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done55
+	JL           done56
 
-loop55:
+loop56:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2222,9 +2271,9 @@ loop55:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop55
+	JGE          loop56
 
-done55:
+done56:
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	VMOVUPS      Y2, 128(DX)
@@ -2249,9 +2298,9 @@ done55:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done56
+	JL           done57
 
-loop56:
+loop57:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2273,9 +2322,9 @@ loop56:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop56
+	JGE          loop57
 
-done56:
+done57:
 	VMOVUPS Y0, 64(DX)
 	VMOVUPS Y1, 96(DX)
 	VMOVUPS Y2, 192(DX)
@@ -2287,9 +2336,9 @@ done56:
 	ADDQ    $-8, AX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop54
+	JGE     loop55
 
-done54:
+done55:
 	VZEROUPPER
 	RET
 
@@ -2299,9 +2348,9 @@ TEXT ·scatterAVX2(SB), NOSPLIT, $0-40
 	MOVQ p+24(FP), AX
 	MOVQ (AX), AX
 	CMPQ AX, $+5
-	JL   done57
+	JL   done58
 
-loop57:
+loop58:
 	MOVQ    src+32(FP), CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
@@ -2311,52 +2360,6 @@ loop57:
 	VMOVUPS 288(CX), Y5
 	VMOVUPS 384(CX), Y6
 	VMOVUPS 416(CX), Y7
-	MOVQ    dst_base+0(FP), CX
-	MOVQ    p+24(FP), DX
-	MOVQ    8(DX), BX
-	MOVQ    16(DX), SI
-	MOVQ    32(DX), DX
-	CMPQ    SI, $+1
-	JL      done58
-
-loop58:
-	MOVLQSX      (BX), DI
-	SHLQ         $0x07, DI
-	ADDQ         CX, DI
-	VBROADCASTSS (DX), Y8
-	VMULPS       Y0, Y8, Y9
-	VMULPS       Y1, Y8, Y8
-	VBROADCASTSS 4(DX), Y10
-	VFMADD231PS  Y10, Y2, Y9
-	VFMADD231PS  Y10, Y3, Y8
-	VBROADCASTSS 8(DX), Y10
-	VFMADD231PS  Y10, Y4, Y9
-	VFMADD231PS  Y10, Y5, Y8
-	VBROADCASTSS 12(DX), Y10
-	VFMADD231PS  Y10, Y6, Y9
-	VFMADD231PS  Y10, Y7, Y8
-	VMOVUPS      (DI), Y10
-	VADDPS       Y10, Y9, Y9
-	VMOVUPS      Y9, (DI)
-	VMOVUPS      32(DI), Y9
-	VADDPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 32(DI)
-	ADDQ         $+4, BX
-	ADDQ         $+32, DX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+1
-	JGE          loop58
-
-done58:
-	MOVQ    src+32(FP), CX
-	VMOVUPS 64(CX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 192(CX), Y2
-	VMOVUPS 224(CX), Y3
-	VMOVUPS 320(CX), Y4
-	VMOVUPS 352(CX), Y5
-	VMOVUPS 448(CX), Y6
-	VMOVUPS 480(CX), Y7
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    p+24(FP), DX
 	MOVQ    8(DX), BX
@@ -2381,12 +2384,12 @@ loop59:
 	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y6, Y9
 	VFMADD231PS  Y10, Y7, Y8
-	VMOVUPS      64(DI), Y10
+	VMOVUPS      (DI), Y10
 	VADDPS       Y10, Y9, Y9
-	VMOVUPS      Y9, 64(DI)
-	VMOVUPS      96(DI), Y9
+	VMOVUPS      Y9, (DI)
+	VMOVUPS      32(DI), Y9
 	VADDPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 96(DI)
+	VMOVUPS      Y8, 32(DI)
 	ADDQ         $+4, BX
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
@@ -2395,14 +2398,14 @@ loop59:
 
 done59:
 	MOVQ    src+32(FP), CX
-	VMOVUPS 512(CX), Y0
-	VMOVUPS 544(CX), Y1
-	VMOVUPS 640(CX), Y2
-	VMOVUPS 672(CX), Y3
-	VMOVUPS 768(CX), Y4
-	VMOVUPS 800(CX), Y5
-	VMOVUPS 896(CX), Y6
-	VMOVUPS 928(CX), Y7
+	VMOVUPS 64(CX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 192(CX), Y2
+	VMOVUPS 224(CX), Y3
+	VMOVUPS 320(CX), Y4
+	VMOVUPS 352(CX), Y5
+	VMOVUPS 448(CX), Y6
+	VMOVUPS 480(CX), Y7
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    p+24(FP), DX
 	MOVQ    8(DX), BX
@@ -2415,24 +2418,24 @@ loop60:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
-	VBROADCASTSS 16(DX), Y8
+	VBROADCASTSS (DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
-	VBROADCASTSS 20(DX), Y10
+	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y2, Y9
 	VFMADD231PS  Y10, Y3, Y8
-	VBROADCASTSS 24(DX), Y10
+	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y4, Y9
 	VFMADD231PS  Y10, Y5, Y8
-	VBROADCASTSS 28(DX), Y10
+	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y6, Y9
 	VFMADD231PS  Y10, Y7, Y8
-	VMOVUPS      (DI), Y10
+	VMOVUPS      64(DI), Y10
 	VADDPS       Y10, Y9, Y9
-	VMOVUPS      Y9, (DI)
-	VMOVUPS      32(DI), Y9
+	VMOVUPS      Y9, 64(DI)
+	VMOVUPS      96(DI), Y9
 	VADDPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 32(DI)
+	VMOVUPS      Y8, 96(DI)
 	ADDQ         $+4, BX
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
@@ -2441,14 +2444,14 @@ loop60:
 
 done60:
 	MOVQ    src+32(FP), CX
-	VMOVUPS 576(CX), Y0
-	VMOVUPS 608(CX), Y1
-	VMOVUPS 704(CX), Y2
-	VMOVUPS 736(CX), Y3
-	VMOVUPS 832(CX), Y4
-	VMOVUPS 864(CX), Y5
-	VMOVUPS 960(CX), Y6
-	VMOVUPS 992(CX), Y7
+	VMOVUPS 512(CX), Y0
+	VMOVUPS 544(CX), Y1
+	VMOVUPS 640(CX), Y2
+	VMOVUPS 672(CX), Y3
+	VMOVUPS 768(CX), Y4
+	VMOVUPS 800(CX), Y5
+	VMOVUPS 896(CX), Y6
+	VMOVUPS 928(CX), Y7
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    p+24(FP), DX
 	MOVQ    8(DX), BX
@@ -2473,6 +2476,52 @@ loop61:
 	VBROADCASTSS 28(DX), Y10
 	VFMADD231PS  Y10, Y6, Y9
 	VFMADD231PS  Y10, Y7, Y8
+	VMOVUPS      (DI), Y10
+	VADDPS       Y10, Y9, Y9
+	VMOVUPS      Y9, (DI)
+	VMOVUPS      32(DI), Y9
+	VADDPS       Y9, Y8, Y8
+	VMOVUPS      Y8, 32(DI)
+	ADDQ         $+4, BX
+	ADDQ         $+32, DX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+1
+	JGE          loop61
+
+done61:
+	MOVQ    src+32(FP), CX
+	VMOVUPS 576(CX), Y0
+	VMOVUPS 608(CX), Y1
+	VMOVUPS 704(CX), Y2
+	VMOVUPS 736(CX), Y3
+	VMOVUPS 832(CX), Y4
+	VMOVUPS 864(CX), Y5
+	VMOVUPS 960(CX), Y6
+	VMOVUPS 992(CX), Y7
+	MOVQ    dst_base+0(FP), CX
+	MOVQ    p+24(FP), DX
+	MOVQ    8(DX), BX
+	MOVQ    16(DX), SI
+	MOVQ    32(DX), DX
+	CMPQ    SI, $+1
+	JL      done62
+
+loop62:
+	MOVLQSX      (BX), DI
+	SHLQ         $0x07, DI
+	ADDQ         CX, DI
+	VBROADCASTSS 16(DX), Y8
+	VMULPS       Y0, Y8, Y9
+	VMULPS       Y1, Y8, Y8
+	VBROADCASTSS 20(DX), Y10
+	VFMADD231PS  Y10, Y2, Y9
+	VFMADD231PS  Y10, Y3, Y8
+	VBROADCASTSS 24(DX), Y10
+	VFMADD231PS  Y10, Y4, Y9
+	VFMADD231PS  Y10, Y5, Y8
+	VBROADCASTSS 28(DX), Y10
+	VFMADD231PS  Y10, Y6, Y9
+	VFMADD231PS  Y10, Y7, Y8
 	VMOVUPS      64(DI), Y10
 	VADDPS       Y10, Y9, Y9
 	VMOVUPS      Y9, 64(DI)
@@ -2483,19 +2532,19 @@ loop61:
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop61
+	JGE          loop62
 
-done61:
+done62:
 	ADDQ $-8, AX
 	ADDQ $-5, AX
 	CMPQ AX, $+5
-	JGE  loop57
+	JGE  loop58
 
-done57:
+done58:
 	CMPQ AX, $+1
-	JL   done62
+	JL   done63
 
-loop62:
+loop63:
 	MOVQ    src+32(FP), CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
@@ -2511,9 +2560,9 @@ loop62:
 	MOVQ    16(DX), SI
 	MOVQ    32(DX), DX
 	CMPQ    SI, $+1
-	JL      done63
+	JL      done64
 
-loop63:
+loop64:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
@@ -2539,9 +2588,9 @@ loop63:
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop63
+	JGE          loop64
 
-done63:
+done64:
 	MOVQ    src+32(FP), CX
 	VMOVUPS 64(CX), Y0
 	VMOVUPS 96(CX), Y1
@@ -2557,9 +2606,9 @@ done63:
 	MOVQ    16(DX), SI
 	MOVQ    32(DX), DX
 	CMPQ    SI, $+1
-	JL      done64
+	JL      done65
 
-loop64:
+loop65:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
@@ -2585,15 +2634,74 @@ loop64:
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop64
+	JGE          loop65
 
-done64:
+done65:
 	ADDQ $-8, AX
 	ADDQ $-1, AX
 	CMPQ AX, $+1
-	JGE  loop62
+	JGE  loop63
 
-done62:
+done63:
+	VZEROUPPER
+	RET
+
+// func seatAVX2(n []byte, lo []float32, hi []float32)
+// Requires: AVX
+TEXT ·seatAVX2(SB), NOSPLIT, $0-72
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	MOVQ         n_len+8(FP), AX
+	MOVQ         n_base+0(FP), CX
+	MOVQ         lo_base+24(FP), DX
+	MOVQ         hi_base+48(FP), BX
+	CMPQ         AX, $+1
+	JL           done66
+
+loop66:
+	VBROADCASTSS (DX), Y2
+	VBROADCASTSS (BX), Y3
+	VCMPPS       $0x11, Y0, Y2, Y4
+	VSUBPS       Y2, Y0, Y5
+	VCMPPS       $0x11, Y3, Y5, Y5
+	VANDPS       Y4, Y5, Y4
+	VANDPS       Y4, Y1, Y4
+	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y2, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y2, 96(CX)
+	VMOVUPS      Y3, 128(CX)
+	VMOVUPS      Y3, 160(CX)
+	VMOVUPS      Y3, 192(CX)
+	VMOVUPS      Y3, 224(CX)
+	VMOVUPS      Y4, 256(CX)
+	VMOVUPS      Y4, 288(CX)
+	VMOVUPS      Y4, 320(CX)
+	VMOVUPS      Y4, 352(CX)
+	VMOVUPS      Y1, 384(CX)
+	VMOVUPS      Y1, 416(CX)
+	VMOVUPS      Y1, 448(CX)
+	VMOVUPS      Y1, 480(CX)
+	VMOVUPS      Y0, 640(CX)
+	VMOVUPS      Y0, 672(CX)
+	VMOVUPS      Y0, 704(CX)
+	VMOVUPS      Y0, 736(CX)
+	VMOVUPS      Y0, 768(CX)
+	VMOVUPS      Y0, 800(CX)
+	VMOVUPS      Y0, 832(CX)
+	VMOVUPS      Y0, 864(CX)
+	VMOVUPS      Y0, 896(CX)
+	VMOVUPS      Y0, 928(CX)
+	VMOVUPS      Y0, 960(CX)
+	VMOVUPS      Y0, 992(CX)
+	ADDQ         $+1024, CX
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	ADDQ         $-1, AX
+	CMPQ         AX, $+1
+	JGE          loop66
+
+done66:
 	VZEROUPPER
 	RET
 
@@ -2610,9 +2718,9 @@ TEXT ·relaxAVX2(SB), NOSPLIT, $0-72
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done65
+	JL           done67
 
-loop65:
+loop67:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      (BX), Y4
 	VMOVUPS      128(BX), Y5
@@ -2652,14 +2760,14 @@ loop65:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop65
+	JGE          loop67
 
-done65:
+done67:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      (AX), Y3
@@ -2688,9 +2796,9 @@ done65:
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done66
+	JL           done68
 
-loop66:
+loop68:
 	VMOVUPS      32(DX), Y3
 	VMOVUPS      32(BX), Y4
 	VMOVUPS      160(BX), Y5
@@ -2730,14 +2838,14 @@ loop66:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop66
+	JGE          loop68
 
-done66:
+done68:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      64(AX), Y3
@@ -2766,9 +2874,9 @@ done66:
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done67
+	JL           done69
 
-loop67:
+loop69:
 	VMOVUPS      64(DX), Y3
 	VMOVUPS      64(BX), Y4
 	VMOVUPS      192(BX), Y5
@@ -2808,14 +2916,14 @@ loop67:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop67
+	JGE          loop69
 
-done67:
+done69:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      128(AX), Y3
@@ -2844,9 +2952,9 @@ done67:
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done68
+	JL           done70
 
-loop68:
+loop70:
 	VMOVUPS      96(DX), Y3
 	VMOVUPS      96(BX), Y4
 	VMOVUPS      224(BX), Y5
@@ -2886,14 +2994,14 @@ loop68:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop68
+	JGE          loop70
 
-done68:
+done70:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      192(AX), Y3
@@ -2922,114 +3030,6 @@ TEXT ·cornerAVX2(SB), NOSPLIT, $0-32
 	MOVQ coef_len+8(FP), CX
 	MOVQ s+24(FP), DX
 	CMPQ CX, $+16
-	JL   done69
-
-loop69:
-	VBROADCASTSS bits0<>+0(SB), Y0
-	VBROADCASTSS bits0<>+0(SB), Y1
-	VBROADCASTSS bits0<>+0(SB), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	MOVQ         $+16, BX
-	CMPQ         BX, $+1
-	JL           done70
-
-loop70:
-	VMOVUPS      (AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y0, Y0
-	VMOVAPS      Y0, Y0
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      32(AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y1, Y1
-	VMOVAPS      Y1, Y1
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 32(AX)
-	VMOVUPS      64(AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y2, Y2
-	VMOVAPS      Y2, Y2
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 64(AX)
-	VMOVUPS      96(AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y3, Y3
-	VMOVAPS      Y3, Y3
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	ADDQ         $+128, AX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+1
-	JGE          loop70
-
-done70:
-	VEXTRACTF128 $0x01, Y0, X4
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      (DX), Y5
-	VADDPD       Y5, Y0, Y0
-	VMOVUPS      Y0, (DX)
-	VCVTPS2PD    X4, Y0
-	VMOVUPS      32(DX), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, 32(DX)
-	VEXTRACTF128 $0x01, Y1, X0
-	VCVTPS2PD    X1, Y1
-	VMOVUPS      64(DX), Y4
-	VADDPD       Y4, Y1, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      96(DX), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, 96(DX)
-	VEXTRACTF128 $0x01, Y2, X0
-	VCVTPS2PD    X2, Y1
-	VMOVUPS      128(DX), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, 128(DX)
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      160(DX), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, 160(DX)
-	VEXTRACTF128 $0x01, Y3, X0
-	VCVTPS2PD    X3, Y1
-	VMOVUPS      192(DX), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      224(DX), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, 224(DX)
-	ADDQ         $-16, CX
-	CMPQ         CX, $+16
-	JGE          loop69
-
-done69:
-	CMPQ CX, $+1
 	JL   done71
 
 loop71:
@@ -3037,7 +3037,7 @@ loop71:
 	VBROADCASTSS bits0<>+0(SB), Y1
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
-	MOVQ         $+1, BX
+	MOVQ         $+16, BX
 	CMPQ         BX, $+1
 	JL           done72
 
@@ -3132,11 +3132,119 @@ done72:
 	VMOVUPS      224(DX), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, 224(DX)
-	ADDQ         $-1, CX
-	CMPQ         CX, $+1
+	ADDQ         $-16, CX
+	CMPQ         CX, $+16
 	JGE          loop71
 
 done71:
+	CMPQ CX, $+1
+	JL   done73
+
+loop73:
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	MOVQ         $+1, BX
+	CMPQ         BX, $+1
+	JL           done74
+
+loop74:
+	VMOVUPS      (AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      32(AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      64(AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      96(AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y3, Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $-1, BX
+	CMPQ         BX, $+1
+	JGE          loop74
+
+done74:
+	VEXTRACTF128 $0x01, Y0, X4
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      (DX), Y5
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      Y0, (DX)
+	VCVTPS2PD    X4, Y0
+	VMOVUPS      32(DX), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, 32(DX)
+	VEXTRACTF128 $0x01, Y1, X0
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      64(DX), Y4
+	VADDPD       Y4, Y1, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      96(DX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(DX)
+	VEXTRACTF128 $0x01, Y2, X0
+	VCVTPS2PD    X2, Y1
+	VMOVUPS      128(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      160(DX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 160(DX)
+	VEXTRACTF128 $0x01, Y3, X0
+	VCVTPS2PD    X3, Y1
+	VMOVUPS      192(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      224(DX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 224(DX)
+	ADDQ         $-1, CX
+	CMPQ         CX, $+1
+	JGE          loop73
+
+done73:
 	VZEROUPPER
 	RET
 
@@ -3150,15 +3258,15 @@ TEXT ·advanceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         z+24(FP), BX
 	MOVQ         n_base+32(FP), SI
 	CMPQ         CX, $+1
-	JL           done73
+	JL           done75
 
-loop73:
+loop75:
 	VMOVUPS      256(SI), Y1
-	VMOVUPS      128(AX), Y2
+	VMOVUPS      (AX), Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VMOVUPS      384(SI), Y3
+	VMOVUPS      512(SI), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y2
-	VMOVUPS      Y2, 384(SI)
+	VMOVUPS      Y2, 512(SI)
 	VMOVUPS      (DX), Y2
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (SI), Y4
@@ -3181,10 +3289,10 @@ loop73:
 	VMINPS       Y6, Y2, Y6
 	VMULPS       Y8, Y4, Y8
 	VMULPS       Y8, Y6, Y6
-	VMOVUPS      768(SI), Y8
+	VMOVUPS      896(SI), Y8
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y6, 768(SI)
+	VMOVUPS      Y6, 896(SI)
 	VCMPPS       $0x11, Y1, Y0, Y6
 	VCMPPS       $0x11, Y0, Y1, Y8
 	VMAXPS       Y4, Y3, Y9
@@ -3197,20 +3305,22 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y3, Y2
 	VBLENDVPS    Y8, Y1, Y2, Y3
 	VBLENDVPS    Y6, Y1, Y3, Y3
-	VBROADCASTSS 256(AX), Y4
-	VMOVUPS      (AX), Y5
+	VBROADCASTSS 128(AX), Y4
+	VBROADCASTSS 132(AX), Y5
+	VMOVUPS      384(SI), Y6
+	VMULPS       Y6, Y5, Y5
 	VBLENDVPS    Y7, Y4, Y5, Y4
-	VMOVUPS      512(SI), Y5
+	VMOVUPS      640(SI), Y5
 	VBROADCASTSS bits3f333333<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
 	VADDPS       Y5, Y2, Y5
-	VMOVUPS      Y5, 512(SI)
+	VMOVUPS      Y5, 640(SI)
 	VBROADCASTSS bits179abe15<>+0(SB), Y6
 	VFMADD231PS  Y2, Y2, Y6
-	VMOVUPS      640(SI), Y2
+	VMOVUPS      768(SI), Y2
 	VBROADCASTSS bits3f733333<>+0(SB), Y8
 	VFMADD231PS  Y2, Y8, Y6
-	VMOVUPS      Y6, 640(SI)
+	VMOVUPS      Y6, 768(SI)
 	VRSQRTPS     Y6, Y2
 	VMULPS       Y2, Y5, Y2
 	VFMADD231PS  Y4, Y2, Y1
@@ -3223,11 +3333,11 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y1, Y1
 	VMOVUPS      Y1, 256(SI)
 	VMOVUPS      288(SI), Y1
-	VMOVUPS      160(AX), Y2
+	VMOVUPS      32(AX), Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VMOVUPS      416(SI), Y3
+	VMOVUPS      544(SI), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y2
-	VMOVUPS      Y2, 416(SI)
+	VMOVUPS      Y2, 544(SI)
 	VMOVUPS      32(DX), Y2
 	VMOVUPS      32(BX), Y3
 	VMOVUPS      32(SI), Y4
@@ -3250,10 +3360,10 @@ loop73:
 	VMINPS       Y6, Y2, Y6
 	VMULPS       Y8, Y4, Y8
 	VMULPS       Y8, Y6, Y6
-	VMOVUPS      800(SI), Y8
+	VMOVUPS      928(SI), Y8
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y6, 800(SI)
+	VMOVUPS      Y6, 928(SI)
 	VCMPPS       $0x11, Y1, Y0, Y6
 	VCMPPS       $0x11, Y0, Y1, Y8
 	VMAXPS       Y4, Y3, Y9
@@ -3266,20 +3376,22 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y3, Y2
 	VBLENDVPS    Y8, Y1, Y2, Y3
 	VBLENDVPS    Y6, Y1, Y3, Y3
-	VBROADCASTSS 256(AX), Y4
-	VMOVUPS      32(AX), Y5
+	VBROADCASTSS 128(AX), Y4
+	VBROADCASTSS 132(AX), Y5
+	VMOVUPS      416(SI), Y6
+	VMULPS       Y6, Y5, Y5
 	VBLENDVPS    Y7, Y4, Y5, Y4
-	VMOVUPS      544(SI), Y5
+	VMOVUPS      672(SI), Y5
 	VBROADCASTSS bits3f333333<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
 	VADDPS       Y5, Y2, Y5
-	VMOVUPS      Y5, 544(SI)
+	VMOVUPS      Y5, 672(SI)
 	VBROADCASTSS bits179abe15<>+0(SB), Y6
 	VFMADD231PS  Y2, Y2, Y6
-	VMOVUPS      672(SI), Y2
+	VMOVUPS      800(SI), Y2
 	VBROADCASTSS bits3f733333<>+0(SB), Y8
 	VFMADD231PS  Y2, Y8, Y6
-	VMOVUPS      Y6, 672(SI)
+	VMOVUPS      Y6, 800(SI)
 	VRSQRTPS     Y6, Y2
 	VMULPS       Y2, Y5, Y2
 	VFMADD231PS  Y4, Y2, Y1
@@ -3292,11 +3404,11 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y1, Y1
 	VMOVUPS      Y1, 288(SI)
 	VMOVUPS      320(SI), Y1
-	VMOVUPS      192(AX), Y2
+	VMOVUPS      64(AX), Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VMOVUPS      448(SI), Y3
+	VMOVUPS      576(SI), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y2
-	VMOVUPS      Y2, 448(SI)
+	VMOVUPS      Y2, 576(SI)
 	VMOVUPS      64(DX), Y2
 	VMOVUPS      64(BX), Y3
 	VMOVUPS      64(SI), Y4
@@ -3319,10 +3431,10 @@ loop73:
 	VMINPS       Y6, Y2, Y6
 	VMULPS       Y8, Y4, Y8
 	VMULPS       Y8, Y6, Y6
-	VMOVUPS      832(SI), Y8
+	VMOVUPS      960(SI), Y8
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y6, 832(SI)
+	VMOVUPS      Y6, 960(SI)
 	VCMPPS       $0x11, Y1, Y0, Y6
 	VCMPPS       $0x11, Y0, Y1, Y8
 	VMAXPS       Y4, Y3, Y9
@@ -3335,20 +3447,22 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y3, Y2
 	VBLENDVPS    Y8, Y1, Y2, Y3
 	VBLENDVPS    Y6, Y1, Y3, Y3
-	VBROADCASTSS 256(AX), Y4
-	VMOVUPS      64(AX), Y5
+	VBROADCASTSS 128(AX), Y4
+	VBROADCASTSS 132(AX), Y5
+	VMOVUPS      448(SI), Y6
+	VMULPS       Y6, Y5, Y5
 	VBLENDVPS    Y7, Y4, Y5, Y4
-	VMOVUPS      576(SI), Y5
+	VMOVUPS      704(SI), Y5
 	VBROADCASTSS bits3f333333<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
 	VADDPS       Y5, Y2, Y5
-	VMOVUPS      Y5, 576(SI)
+	VMOVUPS      Y5, 704(SI)
 	VBROADCASTSS bits179abe15<>+0(SB), Y6
 	VFMADD231PS  Y2, Y2, Y6
-	VMOVUPS      704(SI), Y2
+	VMOVUPS      832(SI), Y2
 	VBROADCASTSS bits3f733333<>+0(SB), Y8
 	VFMADD231PS  Y2, Y8, Y6
-	VMOVUPS      Y6, 704(SI)
+	VMOVUPS      Y6, 832(SI)
 	VRSQRTPS     Y6, Y2
 	VMULPS       Y2, Y5, Y2
 	VFMADD231PS  Y4, Y2, Y1
@@ -3361,11 +3475,11 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y1, Y1
 	VMOVUPS      Y1, 320(SI)
 	VMOVUPS      352(SI), Y1
-	VMOVUPS      224(AX), Y2
+	VMOVUPS      96(AX), Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VMOVUPS      480(SI), Y3
+	VMOVUPS      608(SI), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y2
-	VMOVUPS      Y2, 480(SI)
+	VMOVUPS      Y2, 608(SI)
 	VMOVUPS      96(DX), Y2
 	VMOVUPS      96(BX), Y3
 	VMOVUPS      96(SI), Y4
@@ -3388,10 +3502,10 @@ loop73:
 	VMINPS       Y6, Y2, Y6
 	VMULPS       Y8, Y4, Y8
 	VMULPS       Y8, Y6, Y6
-	VMOVUPS      864(SI), Y8
+	VMOVUPS      992(SI), Y8
 	VANDPS       Y7, Y6, Y6
 	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y6, 864(SI)
+	VMOVUPS      Y6, 992(SI)
 	VCMPPS       $0x11, Y1, Y0, Y6
 	VCMPPS       $0x11, Y0, Y1, Y8
 	VMAXPS       Y4, Y3, Y9
@@ -3404,20 +3518,22 @@ loop73:
 	VBLENDVPS    Y7, Y2, Y3, Y2
 	VBLENDVPS    Y8, Y1, Y2, Y3
 	VBLENDVPS    Y6, Y1, Y3, Y3
-	VBROADCASTSS 256(AX), Y4
-	VMOVUPS      96(AX), Y5
+	VBROADCASTSS 128(AX), Y4
+	VBROADCASTSS 132(AX), Y5
+	VMOVUPS      480(SI), Y6
+	VMULPS       Y6, Y5, Y5
 	VBLENDVPS    Y7, Y4, Y5, Y4
-	VMOVUPS      608(SI), Y5
+	VMOVUPS      736(SI), Y5
 	VBROADCASTSS bits3f333333<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
 	VADDPS       Y5, Y2, Y5
-	VMOVUPS      Y5, 608(SI)
+	VMOVUPS      Y5, 736(SI)
 	VBROADCASTSS bits179abe15<>+0(SB), Y6
 	VFMADD231PS  Y2, Y2, Y6
-	VMOVUPS      736(SI), Y2
+	VMOVUPS      864(SI), Y2
 	VBROADCASTSS bits3f733333<>+0(SB), Y8
 	VFMADD231PS  Y2, Y8, Y6
-	VMOVUPS      Y6, 736(SI)
+	VMOVUPS      Y6, 864(SI)
 	VRSQRTPS     Y6, Y2
 	VMULPS       Y2, Y5, Y2
 	VFMADD231PS  Y4, Y2, Y1
@@ -3431,12 +3547,12 @@ loop73:
 	VMOVUPS      Y1, 352(SI)
 	ADDQ         $+128, DX
 	ADDQ         $+128, BX
-	ADDQ         $+896, SI
+	ADDQ         $+1024, SI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop73
+	JGE          loop75
 
-done73:
+done75:
 	VZEROUPPER
 	RET
 
@@ -3451,10 +3567,10 @@ TEXT ·topAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done74
+	JL           done76
 
-loop74:
-	VMOVUPS      768(BX), Y3
+loop76:
+	VMOVUPS      896(BX), Y3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VBLENDVPS    Y4, Y3, Y0, Y0
 	VMOVAPS      Y0, Y0
@@ -3463,12 +3579,12 @@ loop74:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop74
+	JGE          loop76
 
-done74:
+done76:
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, (CX)
 	MOVQ         score+0(FP), AX
@@ -3479,10 +3595,10 @@ done74:
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done75
+	JL           done77
 
-loop75:
-	VMOVUPS      800(BX), Y3
+loop77:
+	VMOVUPS      928(BX), Y3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VBLENDVPS    Y4, Y3, Y0, Y0
 	VMOVAPS      Y0, Y0
@@ -3491,12 +3607,12 @@ loop75:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop75
+	JGE          loop77
 
-done75:
+done77:
 	VMOVUPS      Y0, 32(AX)
 	VMOVUPS      Y1, 32(CX)
 	MOVQ         score+0(FP), AX
@@ -3507,10 +3623,10 @@ done75:
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done76
+	JL           done78
 
-loop76:
-	VMOVUPS      832(BX), Y3
+loop78:
+	VMOVUPS      960(BX), Y3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VBLENDVPS    Y4, Y3, Y0, Y0
 	VMOVAPS      Y0, Y0
@@ -3519,12 +3635,12 @@ loop76:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop76
+	JGE          loop78
 
-done76:
+done78:
 	VMOVUPS      Y0, 64(AX)
 	VMOVUPS      Y1, 64(CX)
 	MOVQ         score+0(FP), AX
@@ -3535,10 +3651,10 @@ done76:
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done77
+	JL           done79
 
-loop77:
-	VMOVUPS      864(BX), Y3
+loop79:
+	VMOVUPS      992(BX), Y3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VBLENDVPS    Y4, Y3, Y0, Y0
 	VMOVAPS      Y0, Y0
@@ -3547,12 +3663,12 @@ loop77:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+896, BX
+	ADDQ         $+1024, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop77
+	JGE          loop79
 
-done77:
+done79:
 	VMOVUPS Y0, 96(AX)
 	VMOVUPS Y1, 96(CX)
 	VZEROUPPER
@@ -3566,9 +3682,9 @@ TEXT ·rectifyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         h_base+0(FP), CX
 	MOVQ         z+24(FP), DX
 	CMPQ         AX, $+1
-	JL           done78
+	JL           done80
 
-loop78:
+loop80:
 	VMOVUPS (DX), Y1
 	VMAXPS  Y0, Y1, Y1
 	VMOVUPS Y1, (CX)
@@ -3585,9 +3701,9 @@ loop78:
 	ADDQ    $+128, DX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop78
+	JGE     loop80
 
-done78:
+done80:
 	VZEROUPPER
 	RET
 
@@ -3600,9 +3716,9 @@ TEXT ·gateAVX2(SB), NOSPLIT, $0-56
 	MOVQ         h_base+32(FP), DX
 	MOVQ         lambda+0(FP), BX
 	CMPQ         AX, $+1
-	JL           done79
+	JL           done81
 
-loop79:
+loop81:
 	VMOVUPS (DX), Y1
 	VCMPPS  $0x11, Y1, Y0, Y1
 	VMOVUPS (CX), Y2
@@ -3628,9 +3744,9 @@ loop79:
 	ADDQ    $+128, BX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop79
+	JGE     loop81
 
-done79:
+done81:
 	VZEROUPPER
 	RET
 
@@ -3642,9 +3758,9 @@ TEXT ·descendAVX2(SB), NOSPLIT, $0-56
 	MOVQ x_base+0(FP), DX
 	MOVQ grad_base+24(FP), BX
 	CMPQ CX, $+1
-	JL   done80
+	JL   done82
 
-loop80:
+loop82:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      (BX), Y2
@@ -3709,9 +3825,9 @@ loop80:
 	ADDQ         $+128, BX
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop80
+	JGE          loop82
 
-done80:
+done82:
 	VZEROUPPER
 	RET
 
@@ -3723,9 +3839,9 @@ TEXT ·spanAVX2(SB), NOSPLIT, $0-80
 	MOVQ stride+48(FP), CX
 	MOVQ $+0, DX
 	CMPQ CX, $+8
-	JL   done81
+	JL   done83
 
-loop81:
+loop83:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
@@ -3739,9 +3855,9 @@ loop81:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done82
+	JL           done84
 
-loop82:
+loop84:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	VBROADCASTSD (DI), Y10
@@ -3764,9 +3880,9 @@ loop82:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop82
+	JGE          loop84
 
-done82:
+done84:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Y0, (BX)
@@ -3784,9 +3900,9 @@ done82:
 	ADDQ    $+64, DX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGE     loop81
+	JGE     loop83
 
-done81:
+done83:
 	VZEROUPPER
 	RET
 
@@ -3796,16 +3912,16 @@ TEXT ·combineAVX2(SB), NOSPLIT, $0-136
 	MOVQ stride+128(FP), AX
 	MOVQ $+0, CX
 	CMPQ AX, $+8
-	JL   done83
+	JL   done85
 
-loop83:
+loop85:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done84
+	JL   done86
 
-loop84:
+loop86:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
@@ -3823,9 +3939,9 @@ loop84:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done85
+	JL           done87
 
-loop85:
+loop87:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Y8
@@ -3849,9 +3965,9 @@ loop85:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop85
+	JGE          loop87
 
-done85:
+done87:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -3911,13 +4027,13 @@ done85:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop84
+	JGE     loop86
 
-done84:
+done86:
 	CMPQ BX, $+1
-	JL   done86
+	JL   done88
 
-loop86:
+loop88:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	MOVQ         stride+128(FP), DI
@@ -3929,9 +4045,9 @@ loop86:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done87
+	JL           done89
 
-loop87:
+loop89:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Y2
@@ -3943,9 +4059,9 @@ loop87:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop87
+	JGE          loop89
 
-done87:
+done89:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -3963,15 +4079,15 @@ done87:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop86
+	JGE     loop88
 
-done86:
+done88:
 	ADDQ $+64, CX
 	ADDQ $-8, AX
 	CMPQ AX, $+8
-	JGE  loop83
+	JGE  loop85
 
-done83:
+done85:
 	VZEROUPPER
 	RET
 
@@ -3985,9 +4101,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-80
 	MOVQ scale_base+56(FP), BX
 	MOVQ dst_base+0(FP), SI
 	CMPQ DX, $+1
-	JL   done88
+	JL   done90
 
-loop88:
+loop90:
 	VBROADCASTSD (BX), Y0
 	VMOVUPS      (AX), Y1
 	VMULPD       Y0, Y1, Y1
@@ -4002,9 +4118,9 @@ loop88:
 	ADDQ         $+32, SI
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop88
+	JGE          loop90
 
-done88:
+done90:
 	VZEROUPPER
 	RET
 
@@ -4016,9 +4132,9 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_len+32(FP), DX
 	CMPQ         DX, $+16
-	JL           done89
+	JL           done91
 
-loop89:
+loop91:
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (AX), Y2
 	VFMADD231PD Y2, Y0, Y1
@@ -4039,13 +4155,13 @@ loop89:
 	ADDQ        $+128, CX
 	ADDQ        $-16, DX
 	CMPQ        DX, $+16
-	JGE         loop89
+	JGE         loop91
 
-done89:
+done91:
 	CMPQ DX, $+4
-	JL   done90
+	JL   done92
 
-loop90:
+loop92:
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (AX), Y2
 	VFMADD231PD Y2, Y0, Y1
@@ -4054,13 +4170,13 @@ loop90:
 	ADDQ        $+32, CX
 	ADDQ        $-4, DX
 	CMPQ        DX, $+4
-	JGE         loop90
+	JGE         loop92
 
-done90:
+done92:
 	CMPQ DX, $+1
-	JL   done91
+	JL   done93
 
-loop91:
+loop93:
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VMOVSD       (CX), X1
 	VBROADCASTSD bits0<>+0(SB), Y2
@@ -4071,9 +4187,9 @@ loop91:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop91
+	JGE          loop93
 
-done91:
+done93:
 	VZEROUPPER
 	RET
 
@@ -4088,9 +4204,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ         y_base+24(FP), CX
 	MOVQ         x_len+8(FP), DX
 	CMPQ         DX, $+16
-	JL           done92
+	JL           done94
 
-loop92:
+loop94:
 	VMOVUPS     (AX), Y4
 	VMOVUPS     (CX), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -4107,13 +4223,13 @@ loop92:
 	ADDQ        $+128, CX
 	ADDQ        $-16, DX
 	CMPQ        DX, $+16
-	JGE         loop92
+	JGE         loop94
 
-done92:
+done94:
 	CMPQ DX, $+4
-	JL   done93
+	JL   done95
 
-loop93:
+loop95:
 	VMOVUPS     (AX), Y4
 	VMOVUPS     (CX), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -4121,13 +4237,13 @@ loop93:
 	ADDQ        $+32, CX
 	ADDQ        $-4, DX
 	CMPQ        DX, $+4
-	JGE         loop93
+	JGE         loop95
 
-done93:
+done95:
 	CMPQ DX, $+1
-	JL   done94
+	JL   done96
 
-loop94:
+loop96:
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VMOVSD       (AX), X4
 	VBROADCASTSD bits0<>+0(SB), Y5
@@ -4137,9 +4253,9 @@ loop94:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop94
+	JGE          loop96
 
-done94:
+done96:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
 	VADDPD       Y1, Y0, Y0

@@ -4,7 +4,7 @@ import "math"
 
 // plain is the set of twins. It runs anywhere, and the others are tested against it.
 var plain = set{
-	"plain Go", gatherGo, scatterGo, relaxGo, cornerGo, advanceGo, topGo,
+	"plain Go", gatherGo, scatterGo, seatGo, relaxGo, cornerGo, advanceGo, topGo,
 	rectifyGo, gateGo, descendGo, spanGo, combineGo, narrowGo, axpyGo, dotGo,
 }
 
@@ -32,6 +32,20 @@ func scatterGo(dst []Vec, p *Panel, src *[PanelRows]Vec) {
 func addScaled(dst, x *Vec, w float32) {
 	for i := range Lanes {
 		dst[i] += w * x[i]
+	}
+}
+
+func seatGo(n []Neuron, lo, hi []float32) {
+	for k := range n {
+		var alpha float32
+		if lo[k] < 0 && hi[k] > -lo[k] {
+			alpha = 1
+		}
+		v := &n[k]
+		v.Moment, v.Square, v.Score = Vec{}, Vec{}, Vec{}
+		for i := range Lanes {
+			v.Lo[i], v.Hi[i], v.Param[i], v.Reach[i] = lo[k], hi[k], alpha, 1
+		}
 	}
 }
 
@@ -84,7 +98,7 @@ func advanceGo(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step) {
 				h[r][i] = v.advanceOpen(i, h[r][i], z[r][i], s.AlphaRate)
 				continue
 			}
-			v.AdvanceBeta(i, z[r][i], s.BetaRate[i])
+			v.AdvanceBeta(i, z[r][i], s.BetaRate)
 			h[r][i] = 0
 			if v.Hi[i] > 0 {
 				h[r][i] = z[r][i]
@@ -117,7 +131,7 @@ func (v *Neuron) AdvanceBeta(i int, z, rate float32) {
 	if beta == 0 {
 		side = edge - z
 	}
-	v.Param[i] = beta + rate*v.Adam(i, edge-z)
+	v.Param[i] = beta + rate*v.Reach[i]*v.Adam(i, edge-z)
 	if !(v.Param[i]*side > 0) {
 		v.Param[i] = 0
 	}

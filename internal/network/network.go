@@ -63,7 +63,7 @@ type Origin struct {
 	Node int
 	// Piece counts the neurons that one element of that node is made of.
 	Piece int
-	// Elements holds, for each row, the flat index into the node's output.
+	// Elements holds each row's element of that node, as graph.Node counts them.
 	Elements []int32
 }
 

@@ -5,6 +5,7 @@ package solve
 import (
 	"holdfast/internal/crew"
 	"holdfast/internal/network"
+	"holdfast/internal/proof"
 	"holdfast/internal/query"
 )
 
@@ -49,6 +50,8 @@ type Options struct {
 	NoAttack bool
 	// Engine names a method; the empty name is the default strategy.
 	Engine string
+	// Proof, if not nil, receives the steps of a proof. The caller closes it.
+	Proof *proof.Writer
 	// Status, if not nil, is kept up to date while the run lasts.
 	Status *Status
 }

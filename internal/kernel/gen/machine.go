@@ -101,6 +101,7 @@ const (
 	neuronLo     = int(unsafe.Offsetof(kernel.Neuron{}.Lo))
 	neuronHi     = int(unsafe.Offsetof(kernel.Neuron{}.Hi))
 	neuronParam  = int(unsafe.Offsetof(kernel.Neuron{}.Param))
+	neuronReach  = int(unsafe.Offsetof(kernel.Neuron{}.Reach))
 	neuronBest   = int(unsafe.Offsetof(kernel.Neuron{}.Best))
 	neuronMoment = int(unsafe.Offsetof(kernel.Neuron{}.Moment))
 	neuronSquare = int(unsafe.Offsetof(kernel.Neuron{}.Square))

@@ -23,6 +23,7 @@ type routine struct {
 var routines = []routine{
 	{"gather", "(dst *[PanelRows]Vec, p *Panel, src []Vec)", gather},
 	{"scatter", "(dst []Vec, p *Panel, src *[PanelRows]Vec)", scatter},
+	{"seat", "(n []Neuron, lo, hi []float32)", seat},
 	{"relax", "(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)", relax},
 	{"corner", "(coef []Vec, s *Sums)", corner},
 	{"advance", "(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step)", advance},

@@ -30,6 +30,19 @@ func eachLane(m machine, body func(lane int)) {
 	}
 }
 
+func seat(m machine) {
+	f := m.single()
+	zero, one := f.zero(), f.constant(1)
+	eachRow(m, []cursor{{"n", neuronSize}, {"lo", 4}, {"hi", 4}}, func(p []word) {
+		lo, hi := f.broadcast(at(p[1], 0)), f.broadcast(at(p[2], 0))
+		alpha := f.only(f.both(f.less(lo, zero), f.less(f.sub(zero, lo), hi)), one)
+		fields := []int{neuronLo, neuronHi, neuronParam, neuronReach, neuronMoment, neuronSquare, neuronScore}
+		for i, v := range []vec{lo, hi, alpha, one, zero, zero, zero} {
+			eachLane(m, func(lane int) { f.store(at(p[0], fields[i]+lane), v) })
+		}
+	})
+}
+
 func relax(m machine) {
 	f := m.single()
 	eachLane(m, func(lane int) {
@@ -111,7 +124,7 @@ func advance(m machine) {
 			edge := f.choose(positive, lo, f.choose(negative, hi, f.min(f.max(z, lo), hi)))
 			grad := f.choose(open, f.mul(f.max(a, zero), z), f.sub(edge, z))
 			side := f.choose(positive, param, f.choose(negative, param, grad))
-			rate := f.choose(open, f.broadcast(at(s, stepAlphaRate)), f.load(at(s, stepBetaRate+lane)))
+			rate := f.choose(open, f.broadcast(at(s, stepAlphaRate)), f.mul(f.broadcast(at(s, stepBetaRate)), f.load(field(neuronReach))))
 			f.fmaTo(param, rate, adam(f, field(neuronMoment), field(neuronSquare), grad))
 			alpha := f.min(f.max(param, zero), f.constant(1))
 			f.store(field(neuronParam), f.choose(open, alpha, f.only(f.less(zero, f.mul(param, side)), param)))

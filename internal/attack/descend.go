@@ -1,0 +1,103 @@
+package attack
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"holdfast/internal/kernel"
+	"holdfast/internal/query"
+)
+
+// descent is the state of a run of gradient steps.
+type descent struct {
+	// Targets holds the clause that each lane aims at.
+	Targets [Lanes]*query.Clause
+	sizes   kernel.Vec
+	seeds   []seed
+}
+
+// A seed is a row's weight in a lane's loss.
+type seed struct {
+	lane   int
+	row    int32
+	weight float32
+}
+
+// Scatter gives the lanes fresh starts. Some are uniform; the others then take a
+// few long steps toward a random mixture of the rows, which spreads the outputs.
+func (p *Points) Scatter(random *rand.Rand) {
+	const diversifying = 2
+	inputs := p.Inputs()
+	for k := range inputs {
+		for i := 0; i < Lanes; i += 8 {
+			bits := random.Uint64()
+			for j := range 8 {
+				inputs[k][i+j] = (float32(uint8(bits>>(8*j))) - 127.5) / 127.5
+			}
+		}
+	}
+	p.Work += int64(Lanes * len(inputs))
+	p.seeds = p.seeds[:0]
+	for i := range Lanes {
+		p.sizes[i] = random.Float32()
+		if random.IntN(2) == 0 {
+			continue
+		}
+		for range min(p.net.Last().Size, 16) {
+			p.seeds = append(p.seeds, seed{i, int32(random.IntN(p.net.Last().Size)), float32(random.NormFloat64())})
+		}
+	}
+	for range diversifying {
+		p.Evaluate()
+		p.move()
+	}
+}
+
+// Descend takes steps that shrink from the first size to the last, as shares of
+// the box's radius. It shows look the points before each step and after the
+// last, and stops if look returns false.
+func (p *Points) Descend(steps int, first, last float64, look func() bool) {
+	size, shrink := first, math.Pow(last/first, 1/float64(max(steps-1, 1)))
+	for step := 0; ; step++ {
+		p.Evaluate()
+		if !look() || step == steps {
+			return
+		}
+		p.seeds = p.seeds[:0]
+		for i, c := range p.Targets {
+			// Lanes differ in pace, since no one size suits every network.
+			p.sizes[i] = float32(size) * (1 - 0.2*float32(i*7%Lanes)/8)
+			p.aim(i, c)
+		}
+		p.move()
+		size *= shrink
+	}
+}
+
+// aim makes a lane's loss the worst row, plus the others that fail, in proportion.
+func (p *Points) aim(lane int, c *query.Clause) {
+	miss, worst := p.Miss(lane, c)
+	if worst < 0 {
+		return
+	}
+	p.seeds = append(p.seeds, seed{lane, worst, 1})
+	for _, row := range c.Rows {
+		if value := p.Row(lane, row); value > 0 && row != worst {
+			p.seeds = append(p.seeds, seed{lane, row, value / miss})
+		}
+	}
+}
+
+// move takes one step against the gradient of the loss that the seeds make up.
+func (p *Points) move() {
+	clear(p.args[p.top:])
+	for _, s := range p.seeds {
+		p.args[p.top+int(s.row)/kernel.PanelRows][s.row%kernel.PanelRows][s.lane] += s.weight
+	}
+	p.differentiate()
+	if p.net.Ball != nil {
+		p.moveInBall()
+		return
+	}
+	kernel.Descend(p.Inputs(), p.grads, &p.sizes)
+}
