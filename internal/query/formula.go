@@ -185,3 +185,23 @@ func (f *Formula) Settle() {
 		}
 	})
 }
+
+// Compare conjoins Σ terms ≤ limit, or the comparison with another operator:
+// >=, <, >, = or ==. Like Add, it takes the terms over.
+func (a *All) Compare(terms []Term, operator string, limit Number, isInput func(variable int32) bool) error {
+	atMost := Row{terms, limit.Neg(), operator == "<"}
+	atLeast := atMost.Negated()
+	atLeast.Strict = operator == ">"
+	switch operator {
+	case "<=", "<":
+		a.Add(atMost, isInput)
+	case ">=", ">":
+		a.Add(atLeast, isInput)
+	case "=", "==":
+		a.Add(atMost, isInput)
+		a.Add(atLeast, isInput)
+	default:
+		return fmt.Errorf("%.40q is not a comparison", operator)
+	}
+	return nil
+}
