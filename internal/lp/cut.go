@@ -48,10 +48,12 @@ func IdealCut(net *network.Net, lo, hi []float64, neuron int32, subset []int32, 
 // is at most the greater of max(−c·x) and max(z − c·x) over the box.
 func (c *Cut) derive(layer *network.Layer, row netRow, least, most []float64) {
 	kept := func(v int32) bool { _, found := slices.BinarySearch(c.Subset, v); return found }
-	_, level := row.span(least, most)
+	level := row.bias() // the row, with the subset at its least and the rest at their most
 	for k, v := range row.block.Cols {
-		if kept(v) {
-			level -= math.Abs(row.weight(k)) * (most[v] - least[v])
+		if w := row.weight(k); kept(v) {
+			level += min(w*least[v], w*most[v])
+		} else {
+			level += max(w*least[v], w*most[v])
 		}
 	}
 	off, on := 0.0, row.bias()

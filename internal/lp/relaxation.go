@@ -8,6 +8,10 @@ import (
 	"holdfast/internal/query"
 )
 
+// spread is the most by which a unit may be smaller than the terms that it is
+// compared with. Beyond it, the tolerances would measure only their rounding.
+const spread = 1 << 14
+
 // A Solution is what a Relaxation proposes. Its slices are indexed by value, unless
 // they say otherwise, and are overwritten by the next solve.
 //
@@ -137,11 +141,13 @@ func (r *Relaxation) Restore(b *Basis) { r.lp.Restore(b) }
 
 func (r *Relaxation) addNeuron(layer *network.Layer, row netRow, size float64) {
 	v := int32(r.net.Inputs + len(r.neurons))
+	size = max(size, unit(row.bias(), row.reach(r.units))/spread)
 	rows := 1
 	switch layer.Kind {
-	case network.ReLU:
-		rows = 2
+	case network.Linear:
 		r.units[v] = size
+	case network.ReLU:
+		rows, r.units[v] = 2, size
 	case network.Smooth:
 		rows = 1 + 2*fanLines
 	}
@@ -208,23 +214,26 @@ func (r *Relaxation) loadClause(clause []int32) {
 	for _, g := range r.goals {
 		r.lp.FreeRow(g.row)
 	}
-	// The smallest row sets the unit of t, so that no row loses precision.
-	size, ceiling := 1.0, 0.0
+	smallest, largest, ceiling := math.Inf(1), 0.0, 0.0
 	r.floor = math.Inf(-1)
 	for k, i := range clause {
-		g := &r.goals[k]
-		lo, hi := r.last[i].span(r.least, r.most)
-		g.unit = unit(lo, hi)
-		if k == 0 || g.unit < size {
-			size = g.unit
-		}
-		r.floor, ceiling = max(r.floor, lo), max(ceiling, hi)
-		r.lp.SetForm(g.form, r.scaled(r.last[i], g.unit))
-		r.lp.BoundRow(g.row, math.Inf(-1), -r.last[i].bias()/g.unit)
+		bias, reach := r.last[i].bias(), r.last[i].reach(r.units)
+		r.goals[k].unit = unit(bias/spread, reach)
+		smallest, largest = min(smallest, r.goals[k].unit), max(largest, r.goals[k].unit)
+		r.floor, ceiling = max(r.floor, bias-reach), max(ceiling, bias+reach)
+	}
+	// The smallest row sets the unit of t, so that no row loses precision.
+	size := 1.0
+	if len(clause) > 0 {
+		size = max(smallest, largest/spread)
 	}
 	r.units[r.t] = size
-	for _, g := range r.goals[:len(clause)] {
+	for k, i := range clause {
+		g := &r.goals[k]
+		g.unit = max(g.unit, size)
+		r.lp.SetForm(g.form, r.scaled(r.last[i], g.unit))
 		r.lp.SetRow(g.row, Row{Form: g.form, Scale: 1, Col: int32(r.t), Weight: -size / g.unit})
+		r.lp.BoundRow(g.row, math.Inf(-1), -r.last[i].bias()/g.unit)
 	}
 	r.lp.BoundCol(r.t, 0, ceiling/size+1)
 }

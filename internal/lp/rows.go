@@ -27,16 +27,12 @@ func (r netRow) bias() float64 { return r.block.Bias[r.index] }
 // weight returns the coefficient of the block's k-th column.
 func (r netRow) weight(k int) float64 { return r.block.Weights[k*r.block.Stride()+r.index] }
 
-// span estimates the row's range over a box of values.
-func (r netRow) span(least, most []float64) (lo, hi float64) {
-	lo, hi = r.bias(), r.bias()
+// reach returns the most that the row can be from its bias, for values within ±units.
+func (r netRow) reach(units []float64) (sum float64) {
 	for k, v := range r.block.Cols {
-		if w := r.weight(k); w != 0 {
-			lo += min(w*least[v], w*most[v])
-			hi += max(w*least[v], w*most[v])
-		}
+		sum += math.Abs(r.weight(k)) * units[v]
 	}
-	return lo, hi
+	return sum
 }
 
 // valueRange bounds a neuron's value, given bounds on its argument.
