@@ -19,9 +19,12 @@ func (s *Set) readTable(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	features = without(features, truth)
-	features = s.leaveOut(t, features, s.Features, t.isCounter)
-	if truth == nil && s.opts.Labels == "" && s.opts.LabelColumn != none && len(features) > s.Features {
+	guess := s.opts.Labels == "" && s.opts.LabelColumn == ""
+	if guess && s.opts.Targets <= 1 {
+		truth = t.namedTruth(features)
+	}
+	features = s.leaveOut(t, without(features, truth), s.Features, t.isCounter)
+	if guess && truth == nil && len(features) > s.Features {
 		if truth, err = s.guessColumns(t, features); err != nil {
 			return err
 		}
@@ -73,8 +76,7 @@ func (s *Set) readTruthTable(path string, data []byte) (*part, error) {
 	if len(picked) == 0 {
 		return nil, errors.New("there are no labels")
 	}
-	// A header cannot be told from labels that are words, nor "0" from the label 0,
-	// except by the count.
+	// Only the count tells a header from labels that are words.
 	if t.header == nil && len(t.rows) == s.samples.n+1 && t.mayBeHeader(picked) {
 		s.note("line %d of %s is taken as a header, as there is one row more than there are samples", t.rows[0].line, path)
 		t.rows = t.rows[1:]
@@ -141,7 +143,7 @@ func (t *table) name(c int) string {
 
 // isCounter reports whether a column's name shows that it numbers the rows.
 func (t *table) isCounter(c int) bool {
-	if t.header == nil {
+	if t.header == nil || t.columns[c].fractions {
 		return false
 	}
 	name := t.name(c)
@@ -210,12 +212,9 @@ func (t *table) column(name string) (int, error) {
 	return 0, fmt.Errorf("--label-column is %q, but the columns are %s", name, list(t.header))
 }
 
-// guessColumns finds the labels among more columns than the network has inputs: by
-// name, or as the one column of words, or as the end that holds class numbers.
+// guessColumns finds the labels among more columns than the network has inputs: as
+// the one column of words, or as the end that holds class numbers.
 func (s *Set) guessColumns(t *table, columns []int) ([]int, error) {
-	if named := t.namedTruth(columns); named != nil && s.opts.Targets <= 1 {
-		return named, nil
-	}
 	words := slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return !t.columns[c].isText() })
 	numbers := without(columns, words)
 	spare, count := len(numbers)-s.Features, max(s.opts.Targets, 1)

@@ -64,6 +64,21 @@ func eachRow(text []byte, delimiter rune, visit func(*row) bool) {
 	}
 }
 
+// splitRow returns the cells of a row that eachRow has found. Most rows have no quotes,
+// and for those a CSV reader of their own would cost ten times the memory.
+func splitRow(text []byte, delimiter rune) (cells []string, err error) {
+	if delimiter != ' ' && bytes.IndexByte(text, '"') < 0 {
+		return trim(strings.Split(string(text), string(delimiter))), nil
+	}
+	eachRow(text, delimiter, func(r *row) bool {
+		if cells = r.cells; r.err != nil {
+			err = errors.New("a quotation mark is out of place")
+		}
+		return false
+	})
+	return cells, err
+}
+
 func trim(cells []string) []string {
 	for i, cell := range cells {
 		cells[i] = strings.TrimSpace(cell)
@@ -74,7 +89,7 @@ func trim(cells []string) []string {
 	return cells
 }
 
-// firstRows returns the first rows with content, as far as the first few megabytes go.
+// firstRows returns the first rows with content, though few if they are long.
 func firstRows(text []byte, delimiter rune) (rows []row) {
 	const enough = 1 << 20
 	eachRow(text, delimiter, func(r *row) bool {

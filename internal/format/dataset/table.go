@@ -36,6 +36,7 @@ type column struct {
 	// class, and the rest, but for missing values.
 	numbers, labels, words int
 	lo, hi                 float64
+	fractions              bool
 }
 
 func (c *column) empty() bool  { return c.numbers+c.words == 0 }
@@ -60,6 +61,9 @@ func (s *Set) scanTable(path string, data []byte, textOnly bool) (*table, error)
 	case start < 0:
 		start, t.header = 0, nil
 	}
+	if r := first[start]; len(t.header) > width && (t.delimiter == ' ' || len(t.header) > t.fields(r.start, r.end)) {
+		t.header = nil // a title with delimiters in it
+	}
 	t.columns = make([]column, max(width, len(t.header)))
 	if len(t.columns) > maxColumns {
 		return nil, fmt.Errorf("the table has more than the limit of %d columns", maxColumns)
@@ -67,7 +71,7 @@ func (s *Set) scanTable(path string, data []byte, textOnly bool) (*table, error)
 	if t.header != nil {
 		t.header = append(t.header, make([]string, len(t.columns)-len(t.header))...)
 	}
-	return t, s.scanRows(t, first[start].start, width)
+	return t, s.scanRows(t, first[start].start)
 }
 
 // tableText refuses what is not text, and gives all lines an ending that is understood.
@@ -96,7 +100,7 @@ func tableText(data []byte) ([]byte, error) {
 }
 
 // findHeader returns the place in rows of the first row of data, or −1. The header is
-// the nearest row above it that is wide enough; other rows above it are titles.
+// one of the rows above it that are wide enough; the others are titles or units.
 func (s *Set) findHeader(t *table, rows []row, width int) int {
 	usual := 0
 	for _, r := range rows {
@@ -104,30 +108,51 @@ func (s *Set) findHeader(t *table, rows []row, width int) int {
 			usual = max(usual, r.numbers())
 		}
 	}
+	best := 0
 	for i, r := range rows {
 		numbers := r.numbers()
 		switch {
-		case r.err != nil && i+1 < len(rows) && bytes.Count(t.text[r.start:r.end], []byte(string(t.delimiter))) >= width-1 && t.header != nil:
+		case r.err != nil && (t.header != nil || width > 1 && t.fields(r.start, r.end) == width):
 			return i // a bad row, which keeps its place
 		case r.err != nil:
 		case t.header == nil && len(r.cells) == width && i+1 < len(rows) && countsColumns(r.cells):
 			t.header = r.cells
 			s.note("line %d of %s counts the columns, and is taken as a header", r.line, t.path)
-		case numbers > 0 && !r.comment() && (2*numbers > usual || t.header != nil):
+		case numbers > 0 && !r.comment() && (2*numbers > usual || t.header != nil && len(r.cells) > 1):
 			return i
-		case len(r.cells) >= width && !r.comment() || len(r.cells) == width:
-			t.header = r.cells
-			t.header[0] = strings.TrimSpace(strings.TrimPrefix(t.header[0], "#"))
-		case len(r.cells) == width+1 && r.cells[0] == "#": // as numpy.savetxt writes it
-			t.header = r.cells[1:]
+		default:
+			if names, merit := t.asHeader(&r, width); merit > best {
+				t.header, best = names, merit
+			}
 		}
 	}
 	return -1
 }
 
+// asHeader returns a row's cells as names, with a merit that is 0 if they cannot be.
+func (t *table) asHeader(r *row, width int) (names []string, merit int) {
+	names = slices.Clone(r.cells)
+	if r.comment() { // as numpy.savetxt writes a header
+		if names[0] = strings.TrimSpace(names[0][1:]); names[0] == "" && t.delimiter == ' ' {
+			names = names[1:]
+		}
+	}
+	if len(names) < width {
+		return nil, 0
+	}
+	// Best is a name for each column, and no more.
+	merit = 1
+	for _, good := range []bool{len(names) == width, !slices.Contains(names[min(1, len(names)):], ""), !r.comment()} {
+		if merit *= 2; good {
+			merit++
+		}
+	}
+	return names, merit
+}
+
 // scanRows summarises the data, which begins at the offset start. A bad row keeps its
 // place, so that the numbers of the others do not depend on it.
-func (s *Set) scanRows(t *table, start, width int) (err error) {
+func (s *Set) scanRows(t *table, start int) (err error) {
 	var marks notation
 	for i := range t.columns {
 		t.columns[i].lo, t.columns[i].hi = math.Inf(1), math.Inf(-1)
@@ -139,9 +164,11 @@ func (s *Set) scanRows(t *table, start, width int) (err error) {
 			return false
 		case r.start < start || r.comment() || t.isHeader(r):
 			return true
+		case len(r.cells) == 1 && len(t.columns) > 2 && !strings.ContainsAny(r.cells[0], "0123456789"):
+			return true // a caption or a footer
 		}
 		t.rows = append(t.rows, place{int32(r.start), int32(r.end), int32(r.line)})
-		if len(r.cells) >= width && len(r.cells) <= len(t.columns) {
+		if t.fits(t.rows[len(t.rows)-1], len(r.cells)) {
 			s.summarise(t, r, &marks)
 		}
 		return true
@@ -169,6 +196,7 @@ func (s *Set) summarise(t *table, r *row, marks *notation) {
 			continue
 		}
 		c.numbers++
+		c.fractions = c.fractions || !whole(v)
 		if v < c.lo || v > c.hi {
 			c.lo, c.hi = min(c.lo, v), max(c.hi, v)
 		}
@@ -188,32 +216,34 @@ func (t *table) title(c int) string {
 }
 
 // cells passes the picked cells of row i to use.
-func (t *table) cells(i int, picked []int, use func(k int, cell string) error) (err error) {
+func (t *table) cells(i int, picked []int, use func(k int, cell string) error) error {
 	at := t.rows[i]
-	last := slices.Max(picked)
-	eachRow(t.text[at.start:at.end], t.delimiter, func(r *row) bool {
-		switch n := len(r.cells); {
-		case r.err != nil:
-			err = errors.New("a quotation mark is out of place")
-		case n > len(t.columns) || n <= last || n < len(t.columns) && !t.endsEmpty(i):
-			err = fmt.Errorf("the row has %d values, but the table has %d columns", n, len(t.columns))
+	cells, err := splitRow(t.text[at.start:at.end], t.delimiter)
+	if err == nil && !t.fits(at, len(cells)) {
+		err = fmt.Errorf("the table has %d columns, but this row has %d", len(t.columns), len(cells))
+	}
+	for k := 0; k < len(picked) && err == nil; k++ {
+		cell := ""
+		if picked[k] < len(cells) {
+			cell = cells[picked[k]]
 		}
-		for k := 0; k < len(picked) && err == nil; k++ {
-			err = use(k, r.cells[picked[k]])
-		}
-		return false
-	})
+		err = use(k, cell)
+	}
 	if err != nil {
 		return &source.Error{Path: t.path, Line: int(at.line), Err: err}
 	}
 	return nil
 }
 
-// endsEmpty reports whether row i has a delimiter for each column, so that it is short
-// only because its last cells are empty, and none is missing in between.
-func (t *table) endsEmpty(i int) bool {
-	at := t.rows[i]
-	return bytes.Count(t.text[at.start:at.end], []byte(string(t.delimiter))) >= len(t.columns)-1
+// fits reports whether a row of n cells has one for each column. It may be short only
+// because its last cells are empty, not because one in between is missing.
+func (t *table) fits(at place, n int) bool {
+	return n == len(t.columns) || n < len(t.columns) && t.delimiter != ' ' && t.fields(int(at.start), int(at.end)) >= len(t.columns)
+}
+
+// fields counts the cells, empty ones too, in a piece of the text that has no quotes.
+func (t *table) fields(start, end int) int {
+	return 1 + bytes.Count(t.text[start:end], []byte{byte(t.delimiter)})
 }
 
 // part returns some columns of numbers.
