@@ -39,6 +39,9 @@ type Options struct {
 	Engine string
 	// Arithmetic is by default Real, or Float32 if a VNN-LIB 2.0 property declares it.
 	Arithmetic Arithmetic
+	// Proof, if set, names the file that the proof is written to, for [Check]. An
+	// undecided run leaves a partial one. The network must be piecewise linear.
+	Proof string
 	// Progress, if not nil, is called about ten times a second, on the caller's goroutine.
 	Progress func(Progress)
 }

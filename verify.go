@@ -103,7 +103,7 @@ func decide(ctx context.Context, networks map[string]*Network, p *Property, o *O
 	if err != nil {
 		return nil, err
 	}
-	r, err := t.solve(ctx, o.solver(status))
+	r, err := t.prove(ctx, o.solver(status), o.Proof)
 	if err != nil {
 		return nil, err
 	}

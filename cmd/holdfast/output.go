@@ -120,6 +120,8 @@ func shortened(values []float64) string {
 func plural[N int | int64](n N, noun string) string {
 	switch {
 	case n == 1:
+	case noun == "leaf":
+		noun = "leaves"
 	case strings.HasSuffix(noun, "x"):
 		noun += "es"
 	default:

@@ -19,8 +19,8 @@ import (
 
 type verifyFlags struct {
 	solveFlags
-	result, expect, assignments string
-	networks                    []string
+	result, proof, expect, assignments string
+	networks                           []string
 }
 
 func verifyCommand() *cobra.Command {
@@ -48,6 +48,7 @@ the only argument is the query, and the output is as VNN-LIB 2.0 prescribes.`,
 	f.add(cmd, "for the whole run")
 	flags := cmd.Flags()
 	flags.StringVar(&f.result, "result", "", "write the competition's result to `FILE`")
+	flags.StringVar(&f.proof, "proof", "", "write a proof of the verdict to `FILE`, for holdfast check")
 	addChoice(cmd, &f.expect, "expect", "exit with status 3 on any other verdict",
 		string(holdfast.Unsat), string(holdfast.Sat), string(holdfast.Timeout), string(holdfast.Unknown))
 	flags.StringArrayVar(&f.networks, "network", nil, "the model for a network that the query declares, as `NAME=FILE`")
@@ -87,11 +88,18 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		return usageError(cmd, err)
 	}
 	inputs := slices.AppendSeq(slices.Clone(args), maps.Values(files.Networks))
+	if err := notAnInput(f.proof, inputs...); err != nil {
+		return err
+	}
+	if f.proof != "" && filepath.Clean(f.proof) == filepath.Clean(f.result) {
+		return usageError(cmd, errors.New("--proof and --result name the same file"))
+	}
 	resultFile, err := createResult(f.result, inputs)
 	if err != nil {
 		return err
 	}
 	options := f.options()
+	options.Proof = f.proof
 	capMemory(options.Memory)
 	line := newLiveLine()
 	options.Progress = line.reporter()

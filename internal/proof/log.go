@@ -3,13 +3,16 @@ package proof
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 )
 
 // A Log is one worker's way into a proof. Its methods copy their arguments into
 // a buffer and allocate nothing, unless they are given rationals. On a nil Log
 // they do nothing and return zero. A parent may come from any log of the writer.
 type Log struct {
-	w   *Writer
+	w *Writer
+	// mu is held while a step is under way, against a Close from elsewhere.
+	mu  sync.Mutex
 	buf []byte
 	// start is where the step under way begins in buf.
 	start int
@@ -117,6 +120,7 @@ func (l *Log) Frame(values []int32) ID {
 
 // begin starts a step, with room for its length.
 func (l *Log) begin(kind Kind, parent ID) (ID, []byte) {
+	l.mu.Lock()
 	id := l.w.last.Add(1)
 	l.start = len(l.buf)
 	b := append(l.buf, 0, 0, 0, 0, byte(kind))
@@ -128,6 +132,7 @@ func (l *Log) finish(id ID, b []byte) ID {
 	if l.buf = b; len(b) >= chunkBytes {
 		l.flush()
 	}
+	l.mu.Unlock()
 	return id
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
 	"slices"
 )
 
@@ -27,11 +28,28 @@ type File struct {
 
 	in   io.ReaderAt
 	size int64
+	// more, if set, tries to make the file n bytes longer.
+	more func(n int64) error
 }
 
 // Open reads through a proof of the given size, and verifies its checksums.
-func Open(in io.ReaderAt, size int64) (*File, error) {
-	f := &File{in: in, size: size}
+func Open(in io.ReaderAt, size int64) (*File, error) { return (&File{in: in, size: size}).scan() }
+
+// Spool is Open for a stream, which it copies to an empty file as far as it is a proof.
+func Spool(stream io.Reader, to *os.File) (*File, error) {
+	f := &File{in: to}
+	f.more = func(n int64) error {
+		n, err := io.Copy(to, io.LimitReader(stream, n))
+		f.size += n
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil
+		}
+		return err
+	}
+	return f.scan()
+}
+
+func (f *File) scan() (*File, error) {
 	at, err := f.readVersion()
 	if err != nil {
 		return nil, err
@@ -45,8 +63,11 @@ func Open(in io.ReaderAt, size int64) (*File, error) {
 			return nil, fmt.Errorf("%w: the chunk at byte %d is malformed, or an earlier one is lost", ErrDamaged, at)
 		}
 	}
-	if at != size {
-		return nil, fmt.Errorf("%w: %d bytes follow its end", ErrDamaged, size-at)
+	if err := f.extend(at + 1); err != nil {
+		return nil, err
+	}
+	if at != f.size {
+		return nil, fmt.Errorf("%w: more bytes follow its end", ErrDamaged)
 	}
 	return f, nil
 }
@@ -68,8 +89,19 @@ func (f *File) Read(id ID, b *Body) (err error) {
 	return nil
 }
 
+// extend makes a spooled file as long as size, if its stream is.
+func (f *File) extend(size int64) error {
+	if f.more == nil || size <= f.size {
+		return nil
+	}
+	return f.more(size - f.size)
+}
+
 // bytes reads n bytes at an offset into the memory of buf.
 func (f *File) bytes(at, n int64, buf []byte) ([]byte, error) {
+	if err := f.extend(at + n); err != nil {
+		return nil, err
+	}
 	if at+n > f.size {
 		return nil, fmt.Errorf("%w: it stops after %d bytes, before its end", ErrCutOff, f.size)
 	}
@@ -82,6 +114,9 @@ func (f *File) bytes(at, n int64, buf []byte) ([]byte, error) {
 
 // readVersion returns the offset of the first chunk.
 func (f *File) readVersion() (int64, error) {
+	if err := f.extend(int64(len(magic))); err != nil {
+		return 0, err
+	}
 	b, err := f.bytes(0, min(f.size, int64(len(magic))), nil)
 	if err != nil {
 		return 0, err

@@ -36,10 +36,13 @@ var le = binary.LittleEndian
 type Writer struct {
 	last atomic.Uint64
 
-	mu   sync.Mutex
-	out  io.Writer
-	err  error
-	logs map[int]*Log
+	logsMu sync.Mutex
+	logs   map[int]*Log
+
+	outMu sync.Mutex
+	// out is nil once the end is written.
+	out io.Writer
+	err error
 }
 
 // NewWriter starts a proof on out. Errors wait for Close.
@@ -56,21 +59,25 @@ func (w *Writer) Log(worker int) *Log {
 	if w == nil {
 		return nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.logsMu.Lock()
+	defer w.logsMu.Unlock()
 	if w.logs[worker] == nil {
 		w.logs[worker] = &Log{w: w, buf: make([]byte, chunkHeader, chunkBytes+chunkBytes/4)}
 	}
 	return w.logs[worker]
 }
 
-// Close writes out every log and then the end. No log may be in use. It returns
-// the first error that any write met.
+// Close writes out every log and then the end. It returns the first error that
+// any write met. Logs may still be in use: their later steps are dropped.
 func (w *Writer) Close(end End) error {
 	if w == nil {
 		return nil
 	}
+	w.logsMu.Lock()
+	defer w.logsMu.Unlock()
 	for _, l := range w.logs {
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		l.flush()
 	}
 	b := append(make([]byte, chunkHeader), byte(end.Outcome))
@@ -86,13 +93,16 @@ func (w *Writer) write(kind uint32, chunk []byte) {
 	le.PutUint32(chunk[4:], uint32(len(payload)))
 	le.PutUint32(chunk[8:], crc32.ChecksumIEEE(payload))
 	le.PutUint32(chunk[12:], crc32.ChecksumIEEE(chunk[:12]))
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.outMu.Lock()
+	defer w.outMu.Unlock()
 	switch {
-	case w.err != nil:
+	case w.err != nil || w.out == nil:
 	case len(payload) > maxChunk:
 		w.err = errTooLarge
 	default:
 		_, w.err = w.out.Write(chunk)
+	}
+	if kind == endChunk {
+		w.out = nil
 	}
 }
