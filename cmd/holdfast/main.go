@@ -24,6 +24,8 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		verifyCommand(),
+		batchCommand(),
+		robustCommand(),
 		inspectCommand(),
 		checkCommand(),
 		supportsCommand(),

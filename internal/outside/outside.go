@@ -20,6 +20,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"holdfast/internal/format/source"
 )
 
 const (
@@ -72,7 +74,7 @@ func executable(path string) error {
 
 // An Instance is one question for a verifier.
 type Instance struct {
-	// Network is the path of an ONNX file that is not compressed.
+	// Network is the path of an ONNX file, which may be gzipped.
 	Network string
 	// Property writes the VNN-LIB file.
 	Property func(io.Writer) error
@@ -99,6 +101,12 @@ func (v *Verifier) Run(ctx context.Context, in Instance) (Answer, error) {
 	if err := writeFile(property, in.Property); err != nil {
 		return Answer{}, err
 	}
+	if plain, packed := strings.CutSuffix(filepath.Base(network), ".gz"); packed {
+		network = filepath.Join(dir, strings.TrimSuffix(plain, ".onnx")+".onnx")
+		if err := writeFile(network, Unpacked(in.Network)); err != nil {
+			return Answer{}, err
+		}
+	}
 	if v.prepares {
 		err = call(ctx, dir, in.Meter, v.prepare, "v1", v.category, network, property)
 	}
@@ -124,6 +132,18 @@ func (v *Verifier) hint(err error) error {
 		return fmt.Errorf("%w (%s was not run; --prepare runs it)", err, prepareScript)
 	}
 	return err
+}
+
+// Unpacked returns a function that writes the content of a file that may be gzipped.
+func Unpacked(path string) func(io.Writer) error {
+	return func(to io.Writer) error {
+		from, err := source.Open(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(to, from)
+		return cmp.Or(err, from.Close())
+	}
 }
 
 func writeFile(path string, write func(io.Writer) error) error {

@@ -44,6 +44,26 @@ func (w *Writer) writeExamples(results []Result) error {
 	return syncDir(w.path(examplesDir))
 }
 
+func (w *Writer) syncProofs(results []Result) error {
+	synced := false
+	for i := range results {
+		if results[i].Proof == "" {
+			continue
+		}
+		f, err := os.OpenFile(w.path(results[i].Proof), os.O_WRONLY, 0)
+		if err == nil {
+			err = cmp.Or(f.Sync(), f.Close())
+		}
+		if synced = true; err != nil {
+			return err
+		}
+	}
+	if !synced {
+		return nil
+	}
+	return syncDir(w.path(proofsDir))
+}
+
 // replaceFile writes a file whole or not at all. The temporary name is fixed, so
 // that a resumed run overwrites what a kill left behind; the lock makes that safe.
 func replaceFile(path string, write func(io.Writer) error) error {

@@ -49,6 +49,9 @@ func (r *Run) Counterexample(result Result) (*Counterexample, error) {
 	return readExample(r.Dir, result.Index)
 }
 
+// ProofFile returns the place of a query's proof within a folder.
+func ProofFile(index int) string { return fmt.Sprintf("%s/%d.proof", proofsDir, index) }
+
 func exampleFile(index int) string { return fmt.Sprintf("%s/%d.json", examplesDir, index) }
 
 func readExample(dir string, index int) (*Counterexample, error) {

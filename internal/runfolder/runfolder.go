@@ -7,6 +7,7 @@
 //	results.jsonl           the journal: one Result a line; the last for an index counts
 //	results.csv             the same results as a table, derived from the journal
 //	counterexamples/N.json  the Counterexample of query N
+//	proofs/N.proof          the proof of query N, if the setting "proofs" is there
 //	load.jsonl              one Load a line
 //
 // A result exists once its journal line is complete, and whatever the line
@@ -31,6 +32,7 @@ const (
 	loadFile     = "load.jsonl"
 	lockFile     = "run.lock"
 	examplesDir  = "counterexamples"
+	proofsDir    = "proofs"
 )
 
 // A Manifest says what was run.
@@ -144,11 +146,15 @@ type Result struct {
 	Label       *int `json:"label,omitempty"`
 	Predicted   *int `json:"predicted,omitempty"`
 	Adversarial *int `json:"adversarial,omitempty"`
+	// OffTarget says that a regression sample is beyond the tolerance as it stands.
+	OffTarget bool `json:"off_target,omitempty"`
 
 	// Lower is a radius that is proved safe, and Upper one that is not safe.
 	Lower *float64 `json:"lower,omitempty"`
 	Upper *float64 `json:"upper,omitempty"`
 
+	// Proof is the ProofFile of a decided query, if it has one. Its verifier writes it.
+	Proof string `json:"proof_file,omitempty"`
 	// File is the counterexample's file within the folder, with forward slashes.
 	File string `json:"counterexample_file,omitempty"`
 	// Example is what Writer.Commit writes to File. Reading leaves it nil.

@@ -164,3 +164,23 @@ func TestFormat1Opens(t *testing.T) {
 		t.Errorf("counterexample %+v of %+v", example, run.Manifest)
 	}
 }
+
+func TestTimelineOfALongRunStaysShort(t *testing.T) {
+	dir := t.TempDir()
+	w, err := Open(dir, manifest(), nil)
+	must(t, err)
+	const readings = 100_000
+	for i := range readings {
+		must(t, w.Observe(Load{At: float64(i + 1), Span: 1, Workers: []WorkerLoad{{CPU: float64(i % 2)}}}))
+	}
+	must(t, w.Close())
+	run, err := Read(dir)
+	must(t, err)
+	var span, used float64
+	for _, l := range run.Load {
+		span, used = span+l.Span, used+l.Span*l.Workers[0].CPU
+	}
+	if len(run.Load) > 2500 || span != readings || used < 0.499*readings || used > 0.501*readings {
+		t.Errorf("%d readings cover %v s, with %v s of use", len(run.Load), span, used)
+	}
+}

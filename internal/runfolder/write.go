@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ type Writer struct {
 	end                  int64          // of the journal
 	latest               map[int]extent // by index
 	clock                float64
+	pending              Load // readings that are not yet written
 	// fault is the first failed write. After it nothing more is written, since the
 	// journal may end in a torn line.
 	fault error
@@ -83,7 +85,7 @@ func (w *Writer) adopt(m Manifest) error {
 	w.manifest = m
 	earlier, err := readManifest(w.dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		for _, name := range []string{journalFile, tableFile, loadFile, examplesDir} {
+		for _, name := range []string{journalFile, tableFile, loadFile, examplesDir, proofsDir} {
 			if _, err := os.Lstat(w.path(name)); err == nil {
 				return fmt.Errorf("%s: not a run folder, and a run would overwrite its %s; name another folder", w.dir, name)
 			}
@@ -121,6 +123,11 @@ func (w *Writer) openFiles(loadEnd int64) error {
 	}
 	if err := os.MkdirAll(w.path(examplesDir), 0o777); err != nil {
 		return err
+	}
+	if w.manifest.Settings["proofs"] != "" {
+		if err := os.MkdirAll(w.path(proofsDir), 0o777); err != nil {
+			return err
+		}
 	}
 	if err := w.rewriteTable(); err != nil {
 		return err
@@ -173,7 +180,7 @@ func (w *Writer) Commit(results []Result) error {
 }
 
 func (w *Writer) commit(results []Result) error {
-	if err := w.writeExamples(results); err != nil {
+	if err := cmp.Or(w.writeExamples(results), w.syncProofs(results)); err != nil {
 		return err
 	}
 	var lines []byte
@@ -199,17 +206,9 @@ func (w *Writer) commit(results []Result) error {
 	return w.appendRows(results)
 }
 
-// Observe adds a reading to the timeline.
-func (w *Writer) Observe(l Load) error {
-	if w.fault != nil {
-		return w.fault
-	}
-	return w.record(json.NewEncoder(w.load).Encode(l))
-}
-
 // Close sorts the table by index and unlocks the folder.
 func (w *Writer) Close() error {
-	err := w.table.Close()
+	err := cmp.Or(w.writeLoad(), w.table.Close())
 	if w.table = nil; err == nil && w.fault == nil {
 		err = w.rewriteTable()
 	}

@@ -10,7 +10,7 @@ func (m *master) alarm() time.Time {
 	first := m.monitor.due()
 	for _, w := range m.tasks.workers {
 		if a := w.attempt; a != nil {
-			for _, t := range [...]time.Time{a.sliceEnd, a.task.query.deadline()} {
+			for _, t := range [...]time.Time{a.sliceEnd, a.giveUp, a.task.query.deadline()} {
 				if !t.IsZero() && t.Before(first) {
 					first = t
 				}
@@ -27,6 +27,8 @@ func (m *master) enforce() {
 	for _, w := range m.tasks.workers {
 		switch a := w.attempt; {
 		case a == nil:
+		case m.reached(a.giveUp):
+			m.abandon()
 		case m.reached(a.task.query.deadline()):
 			m.closeQuery(a.task.query)
 		case m.reached(a.sliceEnd):

@@ -242,10 +242,13 @@ func (m *master) closeQuery(q *ledger) {
 // job's process or file outlives the run.
 func (m *master) shutDown() {
 	defer close(m.quit)
+	last := m.now
 	for a := range m.live {
-		a.end(m.now)
+		if a.end(m.now); a.giveUp.After(last) {
+			last = a.giveUp
+		}
 	}
-	patience := time.After(grace)
+	patience := time.After(time.Until(last))
 	for len(m.live) > 0 {
 		select {
 		case a := <-m.done:

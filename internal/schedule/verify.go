@@ -116,8 +116,12 @@ type attempt struct {
 	parts   []Job
 }
 
-// grace is how long an ended job may take to return before its worker moves on.
-const grace = 2 * time.Second
+// These say how long an ended job may take to return before its worker moves on
+// without it. The longer time is for jobs that have processes to kill or will be run again.
+const (
+	shortGrace = 150 * time.Millisecond
+	longGrace  = 5 * time.Second
+)
 
 // launch starts a task on one core. The attempt comes back on done, unless the
 // master has quit.
@@ -167,10 +171,14 @@ func (a *attempt) call(ctx context.Context, job Job, cut Cut) {
 
 // end tells the job to return, whether it is running or suspended.
 func (a *attempt) end(now time.Time) {
-	if !a.ending() {
-		a.cancel()
-		a.seat.crew.Stop()
-		a.giveUp, a.sliceEnd = now.Add(grace), time.Time{}
+	if a.ending() {
+		return
+	}
+	a.cancel()
+	a.seat.crew.Stop()
+	a.giveUp, a.sliceEnd = now.Add(shortGrace), time.Time{}
+	if a.again || !a.task.job.Elastic() {
+		a.giveUp = now.Add(longGrace)
 	}
 }
 
