@@ -9,7 +9,7 @@ import (
 
 // coverBudget caps the comparisons that showing a cover may take. A query that
 // was compiled from the formula needs a few for each of its rows.
-const coverBudget = 1 << 29
+const coverBudget = 1 << 27
 
 // A cover shows that every point of a formula satisfies some clause of a query,
 // by cases on the formula's disjunctions. It does not rely on how the query was
@@ -40,11 +40,12 @@ func covers(q *query.Query, f *query.Formula) error {
 		kept: map[uint64]bool{}, signs: map[*query.All]uint64{}, balls: map[*query.Ball]bool{},
 	}
 	for i := range q.Regions {
-		for _, clause := range q.Regions[i].Clauses {
+		r := &q.Regions[i]
+		eachClause(r.Clauses, func(clause *query.Clause) {
 			for _, choice := range clause.Choices {
-				c.kept[choiceSign(&q.Regions[i], choice)] = true
+				c.kept[choiceSign(r, choice)] = true
 			}
-		}
+		})
 	}
 	switch {
 	case c.given(&f.All, nil, c.someRegion):
@@ -69,16 +70,27 @@ func (c *cover) given(a *query.All, pending []query.Any, holds goal) bool {
 	pending = slices.Concat(pending, a.Ors)
 	next := slices.IndexFunc(pending, func(or query.Any) bool { return !c.kept[c.sign(or)] })
 	if next < 0 {
-		if ok := holds(pending); ok || len(pending) == 0 {
-			return ok || c.derive(func() bool { return holds(nil) })
+		ok := holds(pending) || c.derive(func() bool { return holds(pending) })
+		if ok || len(pending) == 0 {
+			return ok
 		}
-		if c.derive(func() bool { return holds(pending) }) {
-			return true
-		}
-		next = 0
+		next = c.twin(pending)
 	}
 	or := pending[next]
 	return c.each(or, slices.Delete(pending, next, next+1), holds)
+}
+
+// twin picks a disjunction to split when all look like choices. If two look the
+// same, one of them may not be one.
+func (c *cover) twin(pending []query.Any) int {
+	seen := map[uint64]bool{}
+	for i, or := range pending {
+		if seen[c.sign(or)] {
+			return i
+		}
+		seen[c.sign(or)] = true
+	}
+	return 0
 }
 
 // each reports whether the goal holds in every case of a disjunction.
@@ -100,11 +112,20 @@ func (c *cover) someRegion(pending []query.Any) bool {
 			continue
 		}
 		c.inside = true
-		for j := range r.Clauses {
-			if j = (c.clause + j) % len(r.Clauses); c.follows(r, &r.Clauses[j], pending) {
-				c.region, c.clause = index, j
-				return true
-			}
+		if c.someClause(r, r.Clauses, &c.clause, pending) {
+			c.region = index
+			return true
+		}
+	}
+	return false
+}
+
+// someClause tries the clauses from *last on, and leaves there the one that follows.
+func (c *cover) someClause(r *query.Region, clauses []query.Clause, last *int, pending []query.Any) bool {
+	for i := range clauses {
+		if i = (*last + i) % len(clauses); c.follows(r, &clauses[i], pending) {
+			*last = i
+			return true
 		}
 	}
 	return false
@@ -112,8 +133,11 @@ func (c *cover) someRegion(pending []query.Any) bool {
 
 // follows reports whether a clause holds wherever the facts and pending do.
 func (c *cover) follows(r *query.Region, clause *query.Clause, pending []query.Any) bool {
+	if c.work++; c.work > coverBudget {
+		return false
+	}
 	for _, row := range clause.Rows {
-		if c.work++; !c.implies(&r.Rows[row]) {
+		if !c.implies(&r.Rows[row]) {
 			return false
 		}
 	}
@@ -126,9 +150,8 @@ func (c *cover) follows(r *query.Region, clause *query.Clause, pending []query.A
 		c.work += len(pending)
 	}
 	for _, choice := range clause.Choices {
-		some := func(pending []query.Any) bool {
-			return slices.ContainsFunc(choice, func(one query.Clause) bool { return c.follows(r, &one, pending) })
-		}
+		last := 0
+		some := func(pending []query.Any) bool { return c.someClause(r, choice, &last, pending) }
 		matches := func(or query.Any) bool { return c.each(or, nil, some) }
 		if !slices.ContainsFunc(bySign[choiceSign(r, choice)], matches) && !some(pending) {
 			return false
@@ -158,63 +181,4 @@ func (c *cover) holdsBall(b *query.Ball) bool {
 	}
 	c.balls[b] = need <= b.Radius && query.Float(need).Add(query.Float(min(moved, math.MaxFloat64))).Cmp(query.Float(b.Radius)) <= 0
 	return c.balls[b]
-}
-
-// A signature is a hash of a set of rows. Signatures only guide the search.
-type signature map[uint64]bool
-
-func (s signature) add(r *query.Row) {
-	// Enclosures of one number may differ, but hardly ever in float32.
-	s[mix(termsHash(r), r.Const)] = true
-}
-
-func (s signature) sum() (sum uint64) {
-	for hash := range s {
-		sum += hash
-	}
-	return sum
-}
-
-func (c *cover) sign(or query.Any) uint64 {
-	if len(or) == 0 || len(c.kept) == 0 {
-		return 0
-	}
-	if _, ok := c.signs[&or[0]]; !ok {
-		s := signature{}
-		(&query.All{Ors: []query.Any{or}}).Walk(func(a *query.All) {
-			for _, b := range a.Bounds {
-				s.add(new(b.Row()))
-			}
-			for i := range a.Rows {
-				s.add(&a.Rows[i])
-			}
-		})
-		c.signs[&or[0]] = s.sum()
-	}
-	return c.signs[&or[0]]
-}
-
-func choiceSign(r *query.Region, choice []query.Clause) uint64 {
-	s := signature{}
-	for rest := slices.Clone(choice); len(rest) > 0; rest = rest[1:] {
-		for _, row := range rest[0].Rows {
-			s.add(&r.Rows[row])
-		}
-		for _, inner := range rest[0].Choices {
-			rest = append(rest, inner...)
-		}
-	}
-	return s.sum()
-}
-
-func termsHash(r *query.Row) (hash uint64) {
-	for _, t := range r.Terms {
-		hash = mix(hash+uint64(t.Var)+1, t.Coef)
-	}
-	return hash
-}
-
-func mix(hash uint64, n query.Number) uint64 {
-	hash = (hash ^ uint64(math.Float32bits(float32(n.Mid())+0))) * 0x9e3779b97f4a7c15
-	return hash ^ hash>>29
 }

@@ -275,6 +275,9 @@ func (l *lowering) multiply(node int, n *Node) tensor {
 		b = l.reciprocal(node, b)
 	}
 	if l.nodes[n.Args[0]].Constant {
+		if n.Op == Div { // it rounds even if the dividend is ±1
+			b.rounding = l.afterSum(1)
+		}
 		return l.scaled(b, Mul, func(i int) ball { return a.element(i).shift })
 	}
 	left, right := l.values(a), l.values(b)

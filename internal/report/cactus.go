@@ -70,6 +70,6 @@ func (b *builder) cactus(runs []*run) {
 	}
 	b.printf(`<section id="cactus">`)
 	b.figure(cactusPlot("Time to decide", series),
-		"Each run's decided queries, from quickest to slowest. Lower and further right is better. Misclassified samples are left out.")
+		"Each run's decided queries, from quickest to slowest. Lower and further right is better.")
 	b.printf("</section>\n")
 }

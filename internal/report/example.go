@@ -65,7 +65,7 @@ func (p *painter) example(r *run, res result) example {
 	}
 	largest = max(largest, tiny)
 	e.Pictures = [][]byte{p.paint(im, c.Original, im.Min, im.Max), p.paint(im, c.Perturbed, im.Min, im.Max), p.paint(im, change, -largest, largest)}
-	e.Note += fmt.Sprintf("; the difference is magnified %s times", round((im.Max-im.Min)/(2*largest), 2))
+	e.Note += fmt.Sprintf("; difference shown ×%s", round((im.Max-im.Min)/(2*largest), 2))
 	return e
 }
 

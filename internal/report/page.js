@@ -61,12 +61,12 @@ const allColumns = [
   { key: "run", title: "Run", show: runName },
   { key: "index", title: "Index", kind: "number" },
   { key: "name", title: "Sample", kind: "text" },
-  { key: "network", title: "Network", kind: "text", show: (row) => fileName(row.network) },
-  { key: "property", title: "Property", kind: "text", show: (row) => fileName(row.property) },
+  { key: "network", title: "Network", show: (row) => fileName(row.network) },
+  { key: "property", title: "Property", show: (row) => fileName(row.property) },
   { key: "verdict", title: "Verdict", show: (row) => element("span", {}, element("i", { className: `key ${row.verdict}` }), row.verdict) },
   { key: "label", title: "Label", kind: "number" },
   { key: "predicted", title: "Predicted", kind: "number" },
-  { key: "adversarial", title: "Attacked", kind: "number" },
+  { key: "adversarial", title: "Adversarial", kind: "number" },
   { key: "lower", title: "Safe up to", kind: "number", show: (row) => radius(row.lower, -1) },
   { key: "upper", title: "Unsafe at", kind: "number", show: (row) => radius(row.upper, 1) },
   { key: "seconds", title: "Time", kind: "number", show: (row) => duration(row.seconds) },
@@ -74,7 +74,8 @@ const allColumns = [
   { key: "file", title: "Example", show: (row) => element("button", { onclick: () => showDetail(row) }, "view") },
   { key: "note", title: "Note", kind: "text" },
 ];
-const columns = allColumns.filter(({ key }) => (key === "run" ? runs.length > 1 : rows.some((row) => row[key] !== undefined)));
+/** The columns in which the filtered rows have anything. */
+let columns = allColumns;
 
 /** @type {(row: Row) => HTMLElement} */
 function tableRow(row) {
@@ -154,6 +155,9 @@ function refresh() {
     (!text || String(row.index) === text || [row.name, row.network, row.property, row.note].some((field) => field?.toLowerCase().includes(text))));
   const examples = kept.filter((row) => row.file);
   const leftOut = examples.filter((row) => !row.example).length;
+  const telling = kept.length ? kept : rows;
+  columns = allColumns.filter(({ key }) => (key === "run" ? runs.length > 1 : telling.some((row) => row[key] !== undefined)));
+  allColumns.forEach((column, i) => (find("#table thead tr").cells[i].hidden = !columns.includes(column)));
   showRows(kept);
   showExamples(examples);
   find("#example-note").textContent = (examples.length ? "These follow the table's filter and order." : "No result in the table has a counterexample.") +
@@ -175,7 +179,7 @@ function sortBy(heading, key) {
   refresh();
 }
 
-for (const { key, title, kind } of columns) {
+for (const { key, title, kind } of allColumns) {
   const heading = element("th", { scope: "col", className: kind ?? "", onclick: () => sortBy(heading, key) }, element("button", { name: key }, title));
   find("#table thead tr").append(heading);
 }

@@ -9,7 +9,7 @@ import (
 
 // The geometry of a plot, in pixels.
 const (
-	plotLeft, plotRight, plotTop = 66, 22, 12
+	plotLeft, plotRight, plotTop = 76, 22, 12
 	plotBelow                    = 46
 	titleHeight, legendHeight    = 28, 20
 	// letterWidth is a generous mean for the plots' font.

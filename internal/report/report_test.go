@@ -217,7 +217,7 @@ func TestCactusIsAnSVGFile(t *testing.T) {
 
 func TestCactusPlacesTimesOnALogScale(t *testing.T) {
 	p := cactusPlot("", []Series{{Seconds: []float64{10, 0.1, 1}}})
-	if got := p.path(p.lines[0].points); got != "M396.7 312.0L727.3 162.0L1058.0 12.0" {
+	if got := p.path(p.lines[0].points); got != "M403.3 312.0L730.7 162.0L1058.0 12.0" {
 		t.Errorf("got %s", got)
 	}
 }

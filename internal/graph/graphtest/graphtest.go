@@ -42,8 +42,14 @@ func Check(tb testing.TB, g *graph.Graph, x []float64) {
 	if slices.ContainsFunc(g.Nodes, func(n graph.Node) bool { return n.Type == graph.Float16 || n.Type == graph.BFloat16 }) {
 		return
 	}
+	Covers(tb, g, x, g.Eval(x))
+}
+
+// Covers checks that the lowering for float32 arithmetic allows these outputs at x.
+func Covers(tb testing.TB, g *graph.Graph, x, outputs []float64) {
+	tb.Helper()
 	got, radius := Run(Lower(tb, g, graph.LowerOptions{Float32: true}), x)
-	for i, y := range g.Eval(x) {
+	for i, y := range outputs {
 		if !(math.Abs(y-got[i]) <= radius[i]) {
 			tb.Fatalf("native output %d is %v, outside %v ± %v", i, y, got[i], radius[i])
 		}
