@@ -123,6 +123,28 @@ func (p *Points) MissAll(lane int, clauses []query.Clause) (miss float32, row in
 	return miss, row
 }
 
+// Nearest returns the lane whose point misses a clause least.
+func (p *Points) Nearest(c *query.Clause) (lane int) {
+	var misses kernel.Vec
+	for i := range misses {
+		misses[i] = float32(math.Inf(-1))
+		if len(c.Choices) > 0 {
+			misses[i], _ = p.Miss(i, c)
+		}
+	}
+	for _, row := range c.Rows {
+		for i, value := range &p.args[p.top+int(row)/kernel.PanelRows][row%kernel.PanelRows] {
+			misses[i] = max(misses[i], value)
+		}
+	}
+	for i, miss := range &misses {
+		if miss < misses[lane] {
+			lane = i
+		}
+	}
+	return lane
+}
+
 // Noise returns how far rounding may have moved a row's value.
 func (p *Points) Noise(row int32) float32 {
 	if row < 0 {

@@ -75,7 +75,8 @@ type Batch struct {
 	score, index kernel.Vec
 	focus
 	curves
-	ball Ball
+	ball   Ball
+	tracer tracer
 }
 
 type lane struct {

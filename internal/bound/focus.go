@@ -3,6 +3,7 @@ package bound
 import (
 	"holdfast/internal/kernel"
 	"holdfast/internal/network"
+	"holdfast/internal/reduce"
 )
 
 // A focus is the part of the network that the passes visit. A neuron of a
@@ -34,8 +35,17 @@ const (
 // PanelCost returns the work of multiplying by one panel.
 func PanelCost(p *kernel.Panel) int64 { return panelCost + int64(columnCost*float64(len(p.Cols))) }
 
-// PassCost returns the work of one pass over the hidden layers in focus.
-func (b *Batch) PassCost() int64 { return b.cost }
+// Cost returns the work of one pass over a whole network.
+func Cost(n *reduce.Net) int64 {
+	cost := passCost + inputCost*int64(n.Inputs)
+	for k := range n.Panels {
+		cost += PanelCost(&n.Panels[k].Panel)
+		if n.Layers[n.Panels[k].Layer].Kind == network.Smooth {
+			cost += int64(curveCost * n.Panels[k].Rows)
+		}
+	}
+	return cost
+}
 
 func (b *Batch) focusAll() {
 	b.panels = b.panels[:0]

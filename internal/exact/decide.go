@@ -10,11 +10,14 @@ import (
 	"holdfast/internal/network"
 )
 
-// Why Decide may have no answer, besides ErrTooLarge and the end of its context.
-var (
-	ErrNotLinear = errors.New("the clause depends on a neuron that is not linear here")
-	ErrInexact   = errors.New("the answer lies within the error of the network's own rows")
-)
+// NotLinear is the error of a clause that depends on a neuron which is not linear
+// in the node. Value is an open ReLU, or −1 for a curve or a product.
+type NotLinear struct{ Value int32 }
+
+func (NotLinear) Error() string { return "the clause depends on a neuron that is not linear here" }
+
+// ErrInexact says that no arithmetic can decide the node.
+var ErrInexact = errors.New("the answer lies within the error of the network's own rows")
 
 // A Decision holds a refutation or a point.
 type Decision struct {
@@ -124,7 +127,10 @@ func (l *leaf) linearize(mu []*big.Rat, value, side int) error {
 	for _, t := range p.terms {
 		fixed := t.layer.Kind == network.ReLU && (l.Lo[t.value] >= 0 || l.Hi[t.value] <= 0)
 		if t.layer.Kind != network.Linear && !fixed && t.a.Sign() != 0 {
-			return ErrNotLinear
+			if t.layer.Kind != network.ReLU {
+				return NotLinear{-1}
+			}
+			return NotLinear{int32(t.value)}
 		}
 	}
 	c := constraint{constant: p.coefs.at(l.Net.Values()), value: value, side: side}

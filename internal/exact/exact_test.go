@@ -102,7 +102,7 @@ func TestErrorsCountAgainstARefutation(t *testing.T) {
 
 func TestDecideSaysWhyNot(t *testing.T) {
 	n := absolute(1, 0)
-	if _, err := Decide(t.Context(), n); !errors.Is(err, ErrNotLinear) {
+	if _, err := Decide(t.Context(), n); !errors.As(err, &NotLinear{}) {
 		t.Errorf("open ReLUs: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

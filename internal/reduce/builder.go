@@ -91,6 +91,17 @@ const (
 // Bytes returns the memory that the builder holds, its last result included.
 func (b *Builder) Bytes() int64 { return b.now.bytes.Load() }
 
+// Work returns what the last reduction cost, its Refiner left out, in the units of
+// bound.Batch.
+func (b *Builder) Work() int64 {
+	const perLayer, perValue = 300, 40
+	work := int64(perLayer*len(b.src.Layers) + perValue*len(b.values))
+	for _, w := range b.spaces {
+		work += w.work
+	}
+	return work
+}
+
 // Release frees all but the last result.
 func (b *Builder) Release() *Net {
 	n := b.out
@@ -141,6 +152,7 @@ func (b *Builder) begin(src *Net) {
 	}
 	for _, w := range b.spaces {
 		w.reset()
+		w.work = 0
 	}
 	b.survey()
 }

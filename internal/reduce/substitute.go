@@ -47,6 +47,7 @@ func (r *row) tighten(lo, hi float32, by proof.Pass) {
 // A workspace is one worker's scratch memory.
 type workspace struct {
 	store
+	work         int64
 	factors      []kernel.Factor
 	sums, picked []float64
 	live, direct []int32
@@ -152,7 +153,7 @@ func (b *Builder) substitute(w *workspace, block *network.Block, id int, rows []
 		}
 		w.pick(w.picked, block, g.cols)
 		kernel.Combine(s.weights, w.at, from.weights, from.stride, g.pick, w.picked, s.stride)
-		w.groupOf[g.sheet] = -1
+		w.groupOf[g.sheet], w.work = -1, w.work+int64(len(from.cols)*len(g.cols)*s.stride/24)
 	}
 	for _, col := range s.cols {
 		w.slots[col] = -1
@@ -160,6 +161,7 @@ func (b *Builder) substitute(w *workspace, block *network.Block, id int, rows []
 
 	signed, absolute := w.span(s.weights, s.stride, s.cols, b.variables)
 	rounding := gamma(len(s.cols))
+	w.work += int64(len(block.Weights)/2 + len(s.weights))
 	for i, r := range w.live {
 		row := &rows[r]
 		row.sheet, row.index = int32(id), int32(i)

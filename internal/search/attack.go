@@ -1,0 +1,80 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"holdfast/internal/attack"
+	"holdfast/internal/bound"
+)
+
+// The bounds on the steps of one descent.
+const shortest, longest = 6, 200
+
+// Attack looks for a violation of the nodes' goals by gradient steps, and returns
+// the least margin that any point has had in this scene.
+func (t *Team) Attack(s *Scene, nodes []*Node, budget int64) float64 {
+	nodes = slices.Clone(nodes)
+	slices.SortStableFunc(nodes, func(a, b *Node) int { return worstLast(b, a) })
+	// A longer budget buys both more descents and longer ones.
+	passes := float64(budget) / float64(2*bound.Cost(s.Net))
+	steps := min(max(int(3*math.Sqrt(passes)), shortest), longest)
+	t.spend(budget, func(_ int, w *worker) bool {
+		if w.bind(s.Net) {
+			w.descend(s, nodes, steps)
+		}
+		return true
+	})
+	return s.lead.miss.get()
+}
+
+// descend runs one batch of descents, of which some start near the scene's lead.
+func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
+	p := &w.points
+	p.Bind(s.Net)
+	p.Scatter(w.random)
+	var goals [attack.Lanes]*Goal
+	for lane := range goals {
+		// The goals with the lowest bounds get most of the lanes.
+		pick := lane
+		if u := w.random.Float64(); lane >= len(nodes) || len(nodes) > attack.Lanes/2 {
+			pick = int(u * u * float64(len(nodes)))
+		}
+		goals[lane] = nodes[pick].Goal
+	}
+	first := 0.6
+	if w.random.IntN(2) == 0 && w.followLead(s.lead, &goals) {
+		first = 0.3
+	}
+	for lane, g := range goals {
+		p.Targets[lane] = &g.Clause
+	}
+	p.Descend(steps, first, first/float64(steps), func() bool {
+		nearest, least := 0, float32(math.Inf(1))
+		for lane, g := range goals {
+			if miss, _ := p.Miss(lane, &g.Clause); miss < least {
+				nearest, least = lane, miss
+			}
+		}
+		w.other += 20 * attack.Lanes
+		w.offer(s, goals[nearest], nearest)
+		return !w.Crew.Stopped()
+	})
+}
+
+// followLead draws the upper half of the lanes toward the lead, some more than others.
+func (w *worker) followLead(l *lead, goals *[attack.Lanes]*Goal) bool {
+	const half = attack.Lanes / 2
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	inputs := w.points.Inputs()
+	for k, x := range l.point {
+		for i := range half {
+			inputs[k][half+i] = x + (inputs[k][half+i]-x)*float32(i)/(2*half)
+		}
+	}
+	for i := 0; i < half && l.goal != nil; i++ {
+		goals[half+i] = l.goal
+	}
+	return l.goal != nil
+}

@@ -1,0 +1,196 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"holdfast/internal/bound"
+)
+
+var (
+	// childSteps is enough for a child, which starts from its parent's parameters.
+	childSteps = int(Tune("STEPS", 4))
+	// trials is the number of neurons that FSB tries.
+	trials = int(Tune("TRIALS", 6))
+)
+
+const (
+	// A split that closes less than this share of the gap has stalled, and after
+	// stallLimit of them in a row the LP is asked.
+	stallGain  = 0.005
+	stallLimit = 5
+)
+
+// Bound raises the nodes' bounds by gradient steps, and returns those that stay open.
+func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
+	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
+	t.each(len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
+		if group := groups[i]; w.bind(s.Net) {
+			closed := w.raise(s, group, steps, coldRates)
+			w.tryCorners(s, group, &closed)
+			for lane, n := range group {
+				if closed[lane] {
+					group[lane] = nil
+				} else if len(n.Goal.Rows) > 0 {
+					n.params = w.batch.Save(lane)
+				}
+			}
+		}
+	})
+	return slices.DeleteFunc(nodes, func(n *Node) bool { return n == nil })
+}
+
+// raise loads a node into each lane, and takes steps until all are closed.
+func (w *worker) raise(s *Scene, nodes []*Node, steps int, rates bound.Rates) (closed [bound.Lanes]bool) {
+	b := &w.batch
+	b.Begin()
+	for _, n := range nodes {
+		b.Load(bound.Goal{Rows: n.Goal.Rows}, n.splits, n.params, n.fresh)
+	}
+	w.Subproblems.Add(int64(len(nodes)))
+	open := len(nodes)
+	w.ascend(steps, rates, func(last bool) bool {
+		for lane, n := range nodes {
+			if !closed[lane] && w.closes(s, n, lane, b.Weights(lane), last) {
+				closed[lane], open = true, open-1
+			}
+		}
+		return open > 0
+	})
+	return closed
+}
+
+// closes reports whether a lane's last pass refutes a node, and tells the proof if
+// so. If careful is set and only the slack is in the way, it repeats the pass in float64.
+func (w *worker) closes(s *Scene, n *Node, lane int, mu []float32, careful bool) bool {
+	b, target := &w.batch, w.target.get()
+	if len(n.Goal.Rows) == 0 {
+		return false
+	}
+	if b.Bound[lane] > target {
+		if n.Bound = b.Bound[lane]; w.log != nil {
+			w.log.Leaf(n.state, n.Goal.Index, w.laneDual(s, lane, mu))
+		}
+		return true
+	}
+	if !careful || !(b.Bound[lane]+b.Slack[lane] > target) {
+		return false
+	}
+	weights := make([]float64, len(mu))
+	for i, x := range mu {
+		weights[i] = float64(x)
+	}
+	w.precise.Pose(s.Net, n.splits)
+	w.precise.Follow(b, lane)
+	return w.confirms(s, n, weights, target)
+}
+
+// confirms runs the float64 pass that has been posed, on the given weights of the
+// node's rows. It is closes for that pass.
+func (w *worker) confirms(s *Scene, n *Node, mu []float64, target float64) bool {
+	weighted := false
+	for i, row := range n.Goal.Rows {
+		w.precise.AddRow(row, mu[i])
+		weighted = weighted || mu[i] > 0
+	}
+	proved, _ := w.precise.Bound()
+	w.other += bound.Cost(s.Net)
+	if !weighted { // the multipliers can only show that the node is empty
+		proved = math.Copysign(math.Inf(1), proved-math.SmallestNonzeroFloat64)
+	}
+	if n.Bound = max(n.Bound, proved); !(proved > target) {
+		return false
+	}
+	if w.log != nil {
+		w.log.Leaf(n.state, n.Goal.Index, w.preciseDual(s, mu))
+	}
+	return true
+}
+
+// expand bounds nodes of one scene, and appends the children of those that stay
+// open to w.children.
+func (w *worker) expand(s *Scene, m Method, nodes []*Node) {
+	if !w.bind(s.Net) {
+		return
+	}
+	w.forks = w.forks[:0]
+	if m.Bound == DualPass || m.Split == FSB {
+		w.boundByDual(s, m, nodes)
+	} else {
+		for _, n := range nodes {
+			w.forks = append(w.forks, fork{node: n})
+		}
+	}
+	w.forks = slices.DeleteFunc(w.forks, func(f fork) bool { return f.node == nil })
+	kept := w.forks[:0]
+	for i := range w.forks {
+		f := &w.forks[i]
+		asked := m.Bound != DualPass || m.Split == Violated || f.count == 0
+		if !asked && f.node.stalls < stallLimit || w.boundByLP(s, m, f, asked) {
+			kept = append(kept, *f)
+		}
+	}
+	w.tryForks(kept)
+	slices.SortStableFunc(kept, func(a, b fork) int { return worstLast(a.node, b.node) })
+	for i := range kept {
+		w.branch(s, m, &kept[i])
+	}
+}
+
+// boundByDual makes a fork of each node that the dual pass leaves open.
+func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node) {
+	b := &w.batch
+	closed := w.raise(s, nodes, childSteps, warmRates)
+	misses := w.tryCorners(s, nodes, &closed)
+	w.forks = append(w.forks, make([]fork, len(nodes))...)
+	for lane, n := range nodes {
+		if closed[lane] {
+			continue
+		}
+		n.rank = float64(misses[lane])
+		if len(n.Goal.Rows) > 0 {
+			if n.stalls++; b.Best[lane]-n.Bound > stallGain*(w.target.get()-n.Bound) {
+				n.stalls = 0
+			}
+			n.Bound, n.params = max(n.Bound, b.Best[lane]), b.Save(lane)
+		}
+		if choice := w.brokenChoice(n.Goal, lane); choice >= 0 {
+			w.decide(n, choice)
+		} else {
+			w.forks[lane] = fork{node: n, target: w.target.get(), slack: b.Slack[lane]}
+		}
+	}
+	count := 1
+	if m.Split == FSB {
+		count = trials
+	}
+	w.nominate(w.forks, count)
+	if m.Split == Polarity {
+		for i := range w.forks {
+			if f := &w.forks[i]; f.count > 0 {
+				w.precise.Pose(s.Net, f.node.splits)
+				w.nominateBy(s, f, w.polarity)
+			}
+		}
+	}
+}
+
+// branch appends the two children of a fork, the worse one last.
+func (w *worker) branch(s *Scene, m Method, f *fork) {
+	n, o := f.node, &f.options[0]
+	if m.Order == LowestBound {
+		n.rank = n.Bound
+	}
+	name, point := s.Net.Names[o.halves[0].Neuron], float64(o.halves[0].Hi)
+	for _, side := range o.order() {
+		// A trial's multipliers are not kept, so for a proof the half is bounded again.
+		if o.bounds[side] > w.target.get() && w.log == nil {
+			w.Subproblems.Add(1)
+			continue
+		}
+		split := o.halves[side]
+		c := n.child(w.log.Split(n.state, name, point, side == 1), 2)
+		c.splits, c.fresh = &split, true
+		w.children = append(w.children, c)
+	}
+}

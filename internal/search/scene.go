@@ -1,0 +1,154 @@
+package search
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"holdfast/internal/network"
+	"holdfast/internal/proof"
+	"holdfast/internal/reduce"
+)
+
+// A Scene is a reduced network with its place in the query and in the proof.
+type Scene struct {
+	Net    *reduce.Net
+	Region int
+
+	// state is the proof's state in which Net's bounds hold, and frame lists its neurons.
+	state, frame proof.ID
+	past         *history
+	// lead is the point that has come closest to a violation, which the attack starts from.
+	lead *lead
+}
+
+// A history lists the neurons that reductions have taken out, with their bounds.
+type history struct {
+	settled []proof.Claim
+	before  *history
+}
+
+type lead struct {
+	mu    sync.Mutex
+	miss  number
+	point []float32
+	goal  *Goal
+}
+
+// Begin returns a region's scene before any reduction. It serves only Assume and Reduce.
+func (t *Team) Begin(start *reduce.Net, region int) *Scene {
+	return &Scene{Net: start, Region: region, state: t.workers[0].log.Root(region)}
+}
+
+// Assume restricts a scene from Begin to one side of a split.
+func (t *Team) Assume(s *Scene, value int32, point float64, above bool) {
+	s.Net.Assume(value, point, above)
+	s.state = t.workers[0].log.Split(s.state, value, point, above)
+}
+
+// Reduce returns the scene reduced again, with its neurons tightened as far as
+// the effort goes. It returns nil if the crew was stopped. If the result is Empty,
+// the proof has been told.
+func (t *Team) Reduce(from *Scene, e Effort) *Scene {
+	builder := reduce.Builder{Alone: len(t.workers) == 1}
+	s := t.reduce(&builder, from, from.state, from.Net.Min, from.Net.Max, &e)
+	if s == nil {
+		return nil
+	}
+	s.Net, s.lead = builder.Release(), &lead{}
+	s.lead.miss.set(math.Inf(1))
+	t.hold(s.Net.Bytes())
+	return s
+}
+
+// Drop gives back the memory of a scene from Reduce.
+func (t *Team) Drop(s *Scene) { t.hold(-s.Net.Bytes()) }
+
+// reduce is Reduce over a box, with a result that lasts until the builder's next use.
+func (t *Team) reduce(b *reduce.Builder, from *Scene, state proof.ID, lo, hi []float64, e *Effort) *Scene {
+	w := t.workers[0]
+	s := &Scene{Region: from.Region, state: state}
+	w.claims = w.claims[:0]
+	logged := 0
+	// Lemmas about a layer rest on the claims about those before it.
+	commit := func(n *reduce.Net) {
+		if len(w.claims) > logged {
+			s.state, logged = w.log.Bounds(s.state, w.claims[logged:]), len(w.claims)
+		}
+		s.Net = n
+		if !n.Empty {
+			w.logFrame(s)
+		}
+	}
+	b.Crew, b.Claims, b.Refine = t.Crew, &w.claims, nil
+	if b.Memory = 0; t.Memory > 0 {
+		b.Memory = max(t.Memory-t.Bytes.Load(), 1)
+	}
+	if !e.Intervals {
+		b.Refine = func(n *reduce.Net) {
+			if s.Net = n; e.Steps > 0 || n.Ball != nil {
+				commit(n)
+			}
+			t.tighten(s, e)
+		}
+	}
+	n, err := b.Reduce(from.Net, lo, hi)
+	if errors.Is(err, reduce.ErrMemory) {
+		t.overflow()
+	}
+	if err != nil {
+		return nil
+	}
+	w.other += b.Work()
+	commit(n)
+	if n.Empty {
+		w.log.Leaf(s.state, proof.NoClause, proof.Dual{})
+	}
+	s.past = from.past
+	if settled := slices.DeleteFunc(w.claims, func(c proof.Claim) bool { return !c.Settled }); len(settled) > 0 {
+		s.past = &history{slices.Clone(settled), from.past}
+	}
+	return s
+}
+
+// logFrame lists the scene's neurons in the proof, if there is one.
+func (w *worker) logFrame(s *Scene) {
+	if w.log != nil {
+		s.frame = w.log.Frame(named(s.Net, slices.Clone(s.Net.Names[:s.Net.Hidden()])))
+	}
+}
+
+// named drops, from a list with an entry for each hidden neuron, the linear
+// values: a proof does not speak of them.
+func named[T any](n *reduce.Net, list []T) []T {
+	kept := 0
+	for i := range n.Layers[:len(n.Layers)-1] {
+		if layer := &n.Layers[i]; layer.Kind != network.Linear {
+			kept += copy(list[kept:], list[layer.First-n.Inputs:][:layer.Size])
+		}
+	}
+	return list[:kept]
+}
+
+// laneDual returns the multipliers of a lane's last pass. They last until the next call.
+func (w *worker) laneDual(s *Scene, lane int, mu []float32) proof.Dual {
+	w.singles = w.batch.Multipliers(w.singles[:0], lane)
+	return proof.Dual{Mu: proof.Vector{F32: mu}, Frame: s.frame, Lambda: proof.Vector{F32: named(s.Net, w.singles)}}
+}
+
+// preciseDual is laneDual for the float64 pass.
+func (w *worker) preciseDual(s *Scene, mu []float64) proof.Dual {
+	w.doubles = append(w.doubles[:0], w.precise.Lambda[:s.Net.Hidden()]...)
+	return proof.Dual{Mu: proof.Vector{F64: mu}, Frame: s.frame, Lambda: proof.Vector{F64: named(s.Net, w.doubles)}}
+}
+
+// Open returns the number of neurons that are neither settled nor linear.
+func (s *Scene) Open() (open int) {
+	for i := range s.Net.Layers[:len(s.Net.Layers)-1] {
+		if layer := &s.Net.Layers[i]; layer.Kind != network.Linear {
+			open += layer.Size
+		}
+	}
+	return open
+}

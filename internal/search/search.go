@@ -1,0 +1,101 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"holdfast/internal/bound"
+)
+
+// rankedBytes is the memory that a best-first search keeps in order.
+const rankedBytes = 16 << 20
+
+// A Search is a branch and bound that can be advanced a budget at a time.
+type Search struct {
+	Method
+	team  *Team
+	scene *Scene
+	frontier
+}
+
+// NewSearch starts a search from nodes over a whole scene, which it does not change.
+func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
+	s := &Search{Method: m, team: t, scene: scene}
+	room := int64(0)
+	if m.Order != DepthFirst {
+		room = rankedBytes
+		if t.Memory > 0 {
+			room = min(room, t.Memory/8)
+		}
+	}
+	s.init(t.Run, len(t.workers), room)
+	nodes := make([]*Node, len(roots))
+	for i, root := range roots {
+		n := *root
+		n.share, n.rank = 1/float64(len(roots)), math.Inf(-1)
+		if m.Split.OnInputs() {
+			n.params.Neurons = nil
+		}
+		nodes[i] = &n
+	}
+	slices.SortStableFunc(nodes, worstLast)
+	s.replace(0, 0, nodes)
+	return s
+}
+
+func worstLast(a, b *Node) int {
+	switch {
+	case a.Bound > b.Bound:
+		return -1
+	case a.Bound < b.Bound:
+		return 1
+	}
+	return 0
+}
+
+// Advance works until the budget is used up, and reports whether no node is left.
+func (s *Search) Advance(budget int64) (done bool) {
+	limit := 1
+	if !s.Split.OnInputs() && s.Bound == DualPass {
+		limit = bound.Lanes
+	}
+	s.team.spend(budget, func(i int, w *worker) bool {
+		w.nodes, w.children = s.take(w.nodes[:0], i, limit), w.children[:0]
+		if taken := len(w.nodes); taken > 0 {
+			if s.Split.OnInputs() {
+				s.expandBox(s.team.Solo(i), w.nodes[0])
+			} else {
+				w.expand(s.scene, s.Method, w.nodes)
+			}
+			if w.Crew.Stopped() {
+				return false // the nodes may be half done, and stay open
+			}
+			s.replace(i, taken, w.children)
+		}
+		return s.open.Load() > 0
+	})
+	return s.open.Load() == 0
+}
+
+// Reading returns the lowest bound of the open nodes, and their number. It may be
+// called while the search advances.
+func (s *Search) Reading() (lowest float64, open int64) {
+	lowest = math.Inf(1)
+	busy := s.visit(func(n *Node) { lowest = min(lowest, n.Bound) })
+	return min(lowest, busy), s.open.Load()
+}
+
+// Remaining returns the clauses that are still open, and a guess at the share of
+// the tree that is left.
+func (s *Search) Remaining() (clauses map[int]bool, share float64) {
+	clauses = map[int]bool{}
+	s.visit(func(n *Node) { clauses[n.Goal.Index], share = true, share+n.share })
+	return clauses, share
+}
+
+// Drop gives back the search's memory.
+func (s *Search) Drop() {
+	for i := range s.piles {
+		s.run.hold(-s.piles[i].held)
+	}
+}

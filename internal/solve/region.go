@@ -1,0 +1,175 @@
+package solve
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"holdfast/internal/reduce"
+	"holdfast/internal/search"
+)
+
+// A region is the work on one box of the query.
+type region struct {
+	*solver
+	index   int
+	team    *search.Team
+	outcome outcome
+
+	scene *search.Scene
+	// roots holds a node for each clause that is still open.
+	roots []*search.Node
+	plan  plan
+
+	// reader guards what a reading of the progress looks at.
+	reader   sync.Mutex
+	bound    float64
+	searches []*search.Search
+}
+
+type outcome uint8
+
+const (
+	pending   outcome = iota
+	refuted           // no subproblem is left
+	abandoned         // the engine is incomplete, and has done what it can
+)
+
+func (r *region) ended() bool { return r.outcome != pending }
+
+// turn does one round of the engine's work.
+func (r *region) turn() {
+	r.engine.turn(r)
+	if r.outcome == refuted {
+		r.report(func() { r.bound = max(r.bound, 0) })
+	}
+}
+
+func (r *region) report(change func()) {
+	r.reader.Lock()
+	change()
+	r.reader.Unlock()
+}
+
+// forget drops all that is kept between turns.
+func (r *region) forget() {
+	r.dropSearches()
+	if r.scene != nil {
+		r.team.Drop(r.scene)
+	}
+	r.scene, r.roots, r.plan = nil, nil, plan{}
+}
+
+func (r *region) dropSearches() {
+	bound, _ := r.reading()
+	for _, s := range r.searches {
+		s.Drop()
+	}
+	r.report(func() { r.bound, r.searches = bound, nil })
+}
+
+// reading returns the region's best proved bound, and its open subproblems.
+func (r *region) reading() (bound float64, open int64) {
+	r.reader.Lock()
+	defer r.reader.Unlock()
+	bound = r.bound
+	for _, s := range r.searches {
+		// Closed subproblems are only known to be above zero.
+		lowest, count := s.Reading()
+		bound, open = max(bound, min(lowest, 0)), open+count
+	}
+	return bound, open
+}
+
+// reduce makes the first scene, or a tighter one, and bounds the open clauses on it
+// with the given steps. It reports whether there is more to do.
+func (r *region) reduce(e search.Effort, steps int) bool {
+	from, goals := r.scene, []*search.Goal(nil)
+	if from == nil {
+		r.announce("bounding")
+		region := &r.Query.Regions[r.index]
+		from = r.team.Begin(reduce.Start(r.Net, region), r.index)
+		for _, a := range r.Assume {
+			r.team.Assume(from, a.Value, a.Point, a.Above)
+		}
+		for i, c := range region.Clauses {
+			goals = append(goals, &search.Goal{Index: i, Clause: c})
+		}
+	} else {
+		r.announce("tightening")
+		for _, n := range r.roots {
+			goals = append(goals, n.Goal)
+		}
+	}
+	scene := r.team.Reduce(from, e)
+	if scene == nil {
+		return false
+	}
+	if r.scene != nil {
+		r.team.Drop(r.scene)
+	}
+	if r.scene = scene; scene.Net.Empty {
+		r.outcome = refuted
+		return false
+	}
+	r.roots = search.Roots(scene, goals)
+	return r.raise(steps)
+}
+
+// raise improves the roots' bounds, and reports whether there is more to do.
+func (r *region) raise(steps int) bool {
+	all := slices.Clone(r.roots)
+	r.roots = r.team.Bound(r.scene, r.roots, steps)
+	if len(r.roots) == 0 {
+		r.outcome = refuted
+	}
+	// Clauses that were closed earlier are only known to be above zero.
+	lowest := lowestBound(all)
+	if len(all) < len(r.Query.Regions[r.index].Clauses) {
+		lowest = min(lowest, 0)
+	}
+	r.report(func() { r.bound = max(r.bound, lowest) })
+	return len(r.roots) > 0 && !r.run.Crew.Stopped()
+}
+
+func lowestBound(nodes []*search.Node) float64 {
+	lowest := math.Inf(1)
+	for _, n := range nodes {
+		lowest = min(lowest, n.Bound)
+	}
+	return lowest
+}
+
+// attack reports whether there is more to do after an attack with the given budget.
+func (r *region) attack(budget int64) bool {
+	if !r.options.NoAttack {
+		r.announce("attacking")
+		r.team.Attack(r.scene, r.roots, budget)
+	}
+	return !r.run.Crew.Stopped()
+}
+
+// begin adds a search from the roots.
+func (r *region) begin(m search.Method) *search.Search {
+	s := r.team.NewSearch(r.scene, r.roots, m)
+	r.report(func() { r.searches = append(r.searches, s) })
+	return s
+}
+
+// advance gives a search a budget, and reports whether there is more to do. It
+// also returns a guess at the share of its tree that is left.
+func (r *region) advance(s *search.Search, budget int64) (left float64, more bool) {
+	r.announce("searching")
+	if s.Advance(budget) {
+		r.outcome = refuted
+	}
+	if r.ended() || r.run.Crew.Stopped() {
+		return 0, false
+	}
+	clauses, left := s.Remaining()
+	r.roots = slices.DeleteFunc(r.roots, func(n *search.Node) bool { return !clauses[n.Goal.Index] })
+	if len(r.roots) == 0 { // other searches have closed the rest
+		r.outcome = refuted
+	}
+	return left, !r.ended()
+}
