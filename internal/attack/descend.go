@@ -23,20 +23,26 @@ type seed struct {
 	weight float32
 }
 
-// Scatter gives the lanes fresh starts. Some are uniform; the others then take a
-// few long steps toward a random mixture of the rows, which spreads the outputs.
+// Scatter gives the lanes fresh points. They are uniform in the first lane, and ever
+// more of their coordinates lie on the box's faces toward the last.
 func (p *Points) Scatter(random *rand.Rand) {
-	const diversifying = 2
 	inputs := p.Inputs()
 	for k := range inputs {
-		for i := 0; i < Lanes; i += 8 {
+		for i := 0; i < Lanes; i += 4 {
 			bits := random.Uint64()
-			for j := range 8 {
-				inputs[k][i+j] = (float32(uint8(bits>>(8*j))) - 127.5) / 127.5
+			for j := range 4 {
+				x := float32(int16(bits>>(16*j))) * (1 + float32(i+j)/(Lanes/2)) / math.MaxInt16
+				inputs[k][i+j] = min(max(x, -1), 1)
 			}
 		}
 	}
 	p.Work += int64(Lanes * len(inputs))
+}
+
+// Diversify moves half of the points by a few long steps toward a random mixture
+// of the rows, which spreads their outputs.
+func (p *Points) Diversify(random *rand.Rand) {
+	const diversifying = 2
 	p.seeds = p.seeds[:0]
 	for i := range Lanes {
 		p.sizes[i] = random.Float32()

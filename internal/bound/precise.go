@@ -138,6 +138,13 @@ func (p *Precise) relax(layer *network.Layer, panel *reduce.Panel) {
 	}
 }
 
+// Loss returns what the last Bound would lose if a ReLU had its whole range again.
+func (p *Precise) Loss(v int) float64 {
+	n := p.net
+	layer, a := n.LayerOf(v), p.Coef[n.Inputs+v]
+	return p.least(layer, a, p.Lambda[v], p.Lo[n.Inputs+v], p.Hi[n.Inputs+v]) - p.least(layer, a, p.Lambda[v], float64(n.Lo[v]), float64(n.Hi[v]))
+}
+
 // least returns the least of a·f(z) − λ·z over [lo, hi], up to rounding.
 func (p *Precise) least(layer *network.Layer, a, lambda, lo, hi float64) float64 {
 	if layer.Kind == network.ReLU {

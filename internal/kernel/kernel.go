@@ -178,10 +178,17 @@ func Dot(x, y []float64) float64 { return active.dot(x, y[:len(x)]) }
 // Aligned returns n zeroed elements that start on a cache line. T must hold no
 // pointers.
 func Aligned[T any](n int) []T {
-	const line = 64
+	const line, hugePage = 64, 2 << 20
 	var zero T
-	raw := make([]byte, n*int(unsafe.Sizeof(zero))+line)
-	skip := -uintptr(unsafe.Pointer(&raw[0])) % line
+	size, align := n*int(unsafe.Sizeof(zero)), line
+	if size >= hugePage {
+		align = hugePage
+	}
+	raw := make([]byte, size+align)
+	skip := -uintptr(unsafe.Pointer(&raw[0])) % uintptr(align)
+	if align == hugePage {
+		preferHugePages(raw[skip:][:size&^(hugePage-1)])
+	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&raw[skip])), n)
 }
 

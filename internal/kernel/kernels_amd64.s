@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func gatherAVX512(dst *byte, p *byte, src []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gatherAVX512(SB), NOSPLIT, $0-40
 	MOVQ p+8(FP), AX
 	MOVQ (AX), AX
@@ -43,6 +43,7 @@ loop2:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VBROADCASTSS (BX), Z18
@@ -124,6 +125,7 @@ loop4:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VBROADCASTSS (BX), Z10
@@ -163,7 +165,7 @@ done3:
 	RET
 
 // func scatterAVX512(dst []byte, p *byte, src *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·scatterAVX512(SB), NOSPLIT, $0-40
 	MOVQ p+24(FP), AX
 	MOVQ (AX), AX
@@ -200,6 +202,7 @@ loop6:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS (DX), Z16
 	VMULPS       Z0, Z16, Z17
 	VMULPS       Z1, Z16, Z16
@@ -268,6 +271,7 @@ loop8:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS (DX), Z8
 	VMULPS       Z0, Z8, Z9
 	VMULPS       Z1, Z8, Z8
@@ -2009,7 +2013,7 @@ done49:
 	RET
 
 // func gatherAVX2(dst *byte, p *byte, src []byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·gatherAVX2(SB), NOSPLIT, $0-40
 	MOVQ p+8(FP), AX
 	MOVQ (AX), AX
@@ -2039,6 +2043,7 @@ loop51:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      (R8), Y8
 	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (BX), Y10
@@ -2090,6 +2095,7 @@ loop52:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      64(R8), Y8
 	VMOVUPS      96(R8), Y9
 	VBROADCASTSS (BX), Y10
@@ -2141,6 +2147,7 @@ loop53:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      (R8), Y8
 	VMOVUPS      32(R8), Y9
 	VBROADCASTSS 16(BX), Y10
@@ -2192,6 +2199,7 @@ loop54:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      64(R8), Y8
 	VMOVUPS      96(R8), Y9
 	VBROADCASTSS 16(BX), Y10
@@ -2253,6 +2261,7 @@ loop56:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      (R8), Y8
 	VMOVUPS      32(R8), Y9
 	VBROADCASTSS (BX), Y10
@@ -2304,6 +2313,7 @@ loop57:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
+	PREFETCHT0   2048(BX)
 	VMOVUPS      64(R8), Y8
 	VMOVUPS      96(R8), Y9
 	VBROADCASTSS (BX), Y10
@@ -2343,7 +2353,7 @@ done55:
 	RET
 
 // func scatterAVX2(dst []byte, p *byte, src *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·scatterAVX2(SB), NOSPLIT, $0-40
 	MOVQ p+24(FP), AX
 	MOVQ (AX), AX
@@ -2372,6 +2382,7 @@ loop59:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS (DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
@@ -2418,6 +2429,7 @@ loop60:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS (DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
@@ -2464,6 +2476,7 @@ loop61:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS 16(DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
@@ -2510,6 +2523,7 @@ loop62:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS 16(DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
@@ -2566,6 +2580,7 @@ loop64:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS (DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
@@ -2612,6 +2627,7 @@ loop65:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
 	VBROADCASTSS (DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8

@@ -24,10 +24,11 @@ type chunk[T any] struct {
 // forever is a layer that is never reached.
 const forever = math.MaxInt
 
-// The bounds on a chunk's length, unless one request is longer.
+// Chunks grow fourfold from the first size to the largest, in bytes, unless one
+// request is larger. The largest is a whole number of huge pages.
 const (
-	firstChunk   = 1 << 10
-	largestChunk = 1 << 17
+	firstChunk   = 1 << 13
+	largestChunk = 1 << 21
 )
 
 // A clock tells arenas the layer that is being built, and counts their memory.
@@ -54,9 +55,9 @@ func (a *arena[T]) advance(n int, now *clock) {
 			return
 		}
 	}
-	size := max(n, min(firstChunk<<min(len(a.chunks), 10), largestChunk))
-	a.chunks, a.current = append(a.chunks, chunk[T]{data: kernel.Aligned[T](size), until: -1}), len(a.chunks)
 	var element T
+	size := max(n, min(firstChunk<<(2*min(len(a.chunks), 5)), largestChunk)/int(unsafe.Sizeof(element)))
+	a.chunks, a.current = append(a.chunks, chunk[T]{data: kernel.Aligned[T](size), until: -1}), len(a.chunks)
 	now.bytes.Add(int64(size) * int64(unsafe.Sizeof(element)))
 }
 

@@ -141,9 +141,18 @@ func (n *Net) Bytes() int64 {
 	return int64(size)
 }
 
-// Detach returns a copy that outlives the builder's next reduction. It has no
+// A Copy is a network that outlives the builder's next reduction. It has no
 // panels: it is only for reducing again.
-func (n *Net) Detach() *Net {
+type Copy struct {
+	Net
+	doubles []float64
+	indices []int32
+	singles []float32
+	blocks  []network.Block
+}
+
+// Take makes c a copy of n, in the memory that c has already if that is enough.
+func (c *Copy) Take(n *Net) {
 	floats, ints, blocks := 4*n.Inputs, n.Inputs+len(n.Names), 0
 	for i := range n.Layers {
 		for j := range n.Layers[i].Blocks {
@@ -151,22 +160,21 @@ func (n *Net) Detach() *Net {
 			floats, ints, blocks = floats+len(b.Weights)+2*len(b.Bias), ints+len(b.Cols), blocks+1
 		}
 	}
-	f, k, s := make([]float64, 0, floats), make([]int32, 0, ints), make([]float32, 0, 2*len(n.Lo))
-	all := make([]network.Block, 0, blocks)
-	out := *n
-	out.Packed = Packed{}
-	out.Free, out.Names, out.Lo, out.Hi = carve(&k, n.Free), carve(&k, n.Names), carve(&s, n.Lo), carve(&s, n.Hi)
-	out.Min, out.Max, out.Center, out.Radius = carve(&f, n.Min), carve(&f, n.Max), carve(&f, n.Center), carve(&f, n.Radius)
-	out.Layers = slices.Clone(n.Layers)
-	for i := range out.Layers {
-		layer := &out.Layers[i]
-		layer.Blocks = carve(&all, layer.Blocks)
+	c.doubles, c.indices = slices.Grow(c.doubles[:0], floats), slices.Grow(c.indices[:0], ints)
+	c.singles, c.blocks = slices.Grow(c.singles[:0], 2*len(n.Lo)), slices.Grow(c.blocks[:0], blocks)
+	f, k, s, layers := &c.doubles, &c.indices, &c.singles, append(c.Layers[:0], n.Layers...)
+	c.Net = *n
+	c.Packed, c.Layers = Packed{}, layers
+	c.Free, c.Names, c.Lo, c.Hi = carve(k, n.Free), carve(k, n.Names), carve(s, n.Lo), carve(s, n.Hi)
+	c.Min, c.Max, c.Center, c.Radius = carve(f, n.Min), carve(f, n.Max), carve(f, n.Center), carve(f, n.Radius)
+	for i := range layers {
+		layer := &layers[i]
+		layer.Blocks = carve(&c.blocks, layer.Blocks)
 		for j := range layer.Blocks {
 			b := &layer.Blocks[j]
-			b.Cols, b.Weights, b.Bias, b.Err = carve(&k, b.Cols), carve(&f, b.Weights), carve(&f, b.Bias), carve(&f, b.Err)
+			b.Cols, b.Weights, b.Bias, b.Err = carve(k, b.Cols), carve(f, b.Weights), carve(f, b.Bias), carve(f, b.Err)
 		}
 	}
-	return &out
 }
 
 // carve copies src to the end of slab, and returns the copy.
@@ -176,24 +184,25 @@ func carve[T any](slab *[]T, src []T) []T {
 	return slices.Clip((*slab)[start:])
 }
 
-// Below returns the largest float32 that is at most x, except that it avoids
-// denormal numbers. NaN gives −Inf.
+// Below returns a float32 that is at most x, and within three units in its last
+// place unless x is next to zero: it avoids denormal numbers. NaN gives −Inf.
 func Below(x float64) float32 {
-	const smallest = 1e-30
-	f := float32(x)
+	if size := math.Abs(x); size >= smallestBound && size <= largestBound {
+		return float32(x - size*0x1p-23)
+	}
+	return belowExtreme(x)
+}
+
+const smallestBound, largestBound = 1e-30, 3e38
+
+func belowExtreme(x float64) float32 {
 	switch {
-	case x >= smallest || x <= -smallest:
-		if float64(f) <= x {
-			return f
-		}
-		if f > 0 {
-			return math.Float32frombits(math.Float32bits(f) - 1)
-		}
-		return math.Float32frombits(math.Float32bits(f) + 1)
+	case x > largestBound:
+		return largestBound * (1 - 0x1p-23)
 	case x >= 0:
 		return 0
-	case x < 0:
-		return -2 * smallest
+	case x > -1:
+		return -2 * smallestBound
 	}
 	return float32(math.Inf(-1))
 }

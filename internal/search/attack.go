@@ -11,28 +11,33 @@ import (
 // The bounds on the steps of one descent.
 const shortest, longest = 6, 200
 
-// Attack looks for a violation of the nodes' goals by gradient steps, and returns
-// the least margin that any point has had in this scene.
-func (t *Team) Attack(s *Scene, nodes []*Node, budget int64) float64 {
+// Attack looks for a violation of the nodes' goals by gradient steps.
+func (t *Team) Attack(s *Scene, nodes []*Node, budget int64) {
 	nodes = slices.Clone(nodes)
 	slices.SortStableFunc(nodes, func(a, b *Node) int { return worstLast(b, a) })
 	// A longer budget buys both more descents and longer ones.
-	passes := float64(budget) / float64(2*bound.Cost(s.Net))
+	cost := bound.Cost(s.Net)
+	passes := float64(budget) / float64(2*cost)
 	steps := min(max(int(3*math.Sqrt(passes)), shortest), longest)
 	t.spend(budget, func(_ int, w *worker) bool {
 		if w.bind(s.Net) {
 			w.descend(s, nodes, steps)
+			for start := w.work(); s.Net.Inputs <= attack.Lanes && w.work()-start < int64(2*steps)*cost && !w.Crew.Stopped(); {
+				w.descend(s, nodes, 0)
+			}
 		}
 		return true
 	})
-	return s.lead.miss.get()
 }
 
 // descend runs one batch of descents, of which some start near the scene's lead.
+// With no steps it only samples, which in few dimensions finds what plateaus hide.
 func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
 	p := &w.points
 	p.Bind(s.Net)
-	p.Scatter(w.random)
+	if p.Scatter(w.random); steps > 0 {
+		p.Diversify(w.random)
+	}
 	var goals [attack.Lanes]*Goal
 	for lane := range goals {
 		// The goals with the lowest bounds get most of the lanes.
@@ -43,13 +48,13 @@ func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
 		goals[lane] = nodes[pick].Goal
 	}
 	first := 0.6
-	if w.random.IntN(2) == 0 && w.followLead(s.lead, &goals) {
+	if steps > 0 && w.random.IntN(2) == 0 && w.followLead(s.lead, &goals) {
 		first = 0.3
 	}
 	for lane, g := range goals {
 		p.Targets[lane] = &g.Clause
 	}
-	p.Descend(steps, first, first/float64(steps), func() bool {
+	p.Descend(steps, first, first/float64(max(steps, 1)), func() bool {
 		nearest, least := 0, float32(math.Inf(1))
 		for lane, g := range goals {
 			if miss, _ := p.Miss(lane, &g.Clause); miss < least {

@@ -18,7 +18,7 @@ type fork struct {
 	negate bool
 	// target is the bound that would close the node, and slack what rounding costs it.
 	target, slack float64
-	options       [maxOptions]option
+	options       *[maxOptions]option
 	count         int
 }
 
@@ -37,10 +37,19 @@ func (o *option) order() [2]int {
 	return [2]int{0, 1}
 }
 
+// clearForks empties w.forks, and takes back their options.
+func (w *worker) clearForks() { w.forks, w.optioned = w.forks[:0], 0 }
+
 // propose adds a candidate to a fork's options, if it can be split.
 func (w *worker) propose(f *fork, c bound.Candidate) {
 	below, above, ok := w.batch.Halves(f.node.splits, c)
 	if ok {
+		if f.options == nil {
+			if w.optioned == len(w.options) {
+				w.options = append(w.options, new([maxOptions]option))
+			}
+			f.options, w.optioned = w.options[w.optioned], w.optioned+1
+		}
 		f.options[f.count] = option{[2]bound.Split{below, above}, [2]float64{math.Inf(-1), math.Inf(-1)}, c.Score}
 		f.count++
 	}

@@ -43,7 +43,7 @@ func (h byRank) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *byRank) Push(x any)        { *h = append(*h, x.(*Node)) }
 func (h *byRank) Pop() any          { return pop((*[]*Node)(h)) }
 
-func pop(list *[]*Node) *Node {
+func pop[T any](list *[]*T) *T {
 	last := len(*list) - 1
 	n := (*list)[last]
 	(*list)[last], *list = nil, (*list)[:last]

@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"holdfast/internal/bound"
 	"holdfast/internal/kernel"
@@ -13,9 +14,15 @@ var (
 	boxSteps = int(Tune("BOXSTEPS", 4))
 	// A box that shrinks to less than this share of its volume is reduced again unsplit.
 	shrunkEnough = Tune("SHRUNK", 0.2)
-	ownSlope     = float32(Tune("OWN", 0.1))
+	ownSlope     = Tune("OWN", 0.1)
+	hopeless = Tune("HOPE", 8)
+	hopelessStep = Tune("HSTEP", 4)
+	maxSplits = int(Tune("MAXS", 3))
+	reachable = Tune("REACH", 4)
+	boxStallGain = Tune("BSG", 0.02)
+	boxStalls = int32(Tune("BS", 3))
 	boxEffort    = Effort{Steps: int(Tune("BOXALPHA", 0))}
-	boxRates     = bound.Rates{Alpha: float32(Tune("BA", 0.4)), Beta: 0.1, Weight: float32(Tune("BW", 0.15)), Decay: float32(Tune("BD", 0.8))}
+	boxRates     = bound.Rates{Alpha: float32(Tune("BA", 0.6)), Beta: 0.1, Weight: float32(Tune("BW", 0.15)), Decay: float32(Tune("BD", 0.8))}
 )
 
 // A box is handed to the search on neurons once it has no more of them than
@@ -31,6 +38,7 @@ type boxScratch struct {
 	// lo and hi are the box as it shrinks, scaled to [−1, 1].
 	lo, hi, wholeLo, wholeHi []float64
 	blame, mu                []float32
+	spare []*parent
 	// quick and batch serve the BaBSB rule.
 	quick reduce.Builder
 	batch bound.Batch
@@ -41,7 +49,12 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 	w, scene := solo.workers[0], s.scene
 	if n.box != nil {
 		w.builder.Alone = true
-		if scene = solo.reduce(&w.builder, n.box.from, n.state, n.box.lo, n.box.hi, &boxEffort); scene == nil || scene.Net.Empty {
+		from := n.box.from
+		scene = solo.reduce(&w.builder, &from.Scene, n.state, n.box.lo, n.box.hi, &boxEffort)
+		if scene == nil {
+			return
+		}
+		if w.release(from); scene.Net.Empty {
 			return
 		}
 		n.state = scene.state
@@ -50,11 +63,13 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 		return
 	}
 	w.Subproblems.Add(1)
+	before := n.Bound
 	lanes, closed := w.boundBox(scene, n, s.Bound == DualPass)
 	if closed {
 		return
 	}
 	choice := w.sampleBox(scene, n, lanes)
+	miss := n.rank
 	if s.Order == LowestBound {
 		n.rank = n.Bound
 	}
@@ -65,8 +80,14 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 	}
 	if choice >= 0 {
 		w.decide(n, choice)
+		from, cases := w.keep(scene), w.children
+		w.children = w.children[:0]
+		for _, c := range cases {
+			w.addBox(c, from, from.Net.Min, from.Net.Max, int64(len(cases)))
+		}
 		return
 	}
+	n.noteGain(before, w.target.get(), boxStallGain)
 	open := scene.Open()
 	deep := int(n.depth) > deepSplits*scene.Net.Inputs
 	if !scene.Net.Curved && (open <= fewNeurons || deep && open <= someNeurons) {
@@ -76,46 +97,75 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 	x := &w.boxes
 	lo, hi := slices.Clone(scene.Net.Min), slices.Clone(scene.Net.Max)
 	x.blame = w.batch.Blame(x.blame, 0)
-	volume, input := w.shrink(scene, n, lo, hi, lanes), 0
+	volume := w.shrink(scene, n, lo, hi, lanes)
 	if volume == 0 {
 		return
 	}
-	from := s.keep(scene)
 	if volume < shrunkEnough {
-		c := n.child(n.state, 1)
-		c.box = &box{from, lo, hi, from.Net.Bytes()}
-		w.children = append(w.children, c)
+		w.addBox(n.child(n.state, 1), w.keep(scene), lo, hi, 1)
 		return
 	}
-	if input = s.chooseInput(solo, scene, n, lo, hi); input < 0 {
-		w.exhaust(scene, n)
-		return
-	}
-	w.halve(n, from, lo, hi, input)
-}
-
-// keep returns a scene that outlives the worker's next reduction.
-func (s *Search) keep(scene *Scene) *Scene {
-	if scene == s.scene {
-		return scene
-	}
-	kept := *scene
-	kept.Net = scene.Net.Detach()
-	return &kept
-}
-
-func (w *worker) halve(n *Node, from *Scene, lo, hi []float64, input int) {
-	middle, bytes := lo[input]/2+hi[input]/2, from.Net.Bytes()/2
-	for _, above := range [2]bool{false, true} {
-		c := n.child(w.log.Split(n.state, from.Net.Free[input], middle, above), 2)
-		if c.box = (&box{from, lo, hi, bytes}); above {
-			c.box.lo = slices.Clone(lo)
-			c.box.lo[input] = middle
-		} else {
-			c.box.hi = slices.Clone(hi)
-			c.box.hi[input] = middle
+	if input := s.chooseInput(w, scene, n, lo, hi); input >= 0 {
+		// Where the bound is hopeless, the halves would only be split again.
+		splits, target := 1, w.target.get()
+		for gap := target - n.Bound; s.Split == Gradient && splits < maxSplits && gap > hopeless*(miss-target) && miss > target; gap /= hopelessStep {
+			splits++
 		}
-		w.children = append(w.children, c)
+		s.halve(w, n, w.keep(scene), lo, hi, input, splits, 2<<(splits-1))
+		return
+	}
+	w.exhaust(scene, n)
+}
+
+// A parent is a scene that boxes are reduced from. Its memory is used again once
+// the last of them has been.
+type parent struct {
+	Scene
+	copy    reduce.Copy
+	waiting atomic.Int32
+}
+
+// keep returns a parent that outlives the worker's next reduction.
+func (w *worker) keep(scene *Scene) *parent {
+	p := &parent{}
+	if spare := &w.boxes.spare; len(*spare) > 0 {
+		p = pop(spare)
+	}
+	p.copy.Take(scene.Net)
+	p.Scene = *scene
+	p.Net = &p.copy.Net
+	return p
+}
+
+func (w *worker) release(p *parent) {
+	const spares = 64
+	if p.waiting.Add(-1) <= 0 && len(w.boxes.spare) < spares {
+		w.boxes.spare = append(w.boxes.spare, p)
+	}
+}
+
+// addBox appends a child over a part of a parent's box.
+func (w *worker) addBox(c *Node, from *parent, lo, hi []float64, parts int64) {
+	from.waiting.Add(1)
+	c.box, w.children = &box{from, lo, hi, from.Net.Bytes() / parts}, append(w.children, c)
+}
+
+// halve splits a box on an input, and then its halves, that many times in all.
+func (s *Search) halve(w *worker, n *Node, from *parent, lo, hi []float64, input, splits int, parts int64) {
+	middle := lo[input]/2 + hi[input]/2
+	for side := range 2 {
+		ends := [2][]float64{lo, hi}
+		ends[1-side] = slices.Clone(ends[1-side])
+		ends[1-side][input] = middle
+		c, next := n.child(w.log.Split(n.state, from.Net.Free[input], middle, side == 1), 2), -1
+		if splits > 1 {
+			next = s.chooseInput(w, &from.Scene, c, ends[0], ends[1])
+		}
+		if next < 0 {
+			w.addBox(c, from, ends[0], ends[1], parts)
+		} else {
+			s.halve(w, c, from, ends[0], ends[1], next, splits-1, parts)
+		}
 	}
 }
 
@@ -134,7 +184,7 @@ func (w *worker) boundBox(s *Scene, n *Node, decisive bool) (lanes int, closed b
 	if !decisive {
 		steps = 0
 	}
-	for step := 0; ; step++ {
+	for step, first := 0, 0.0; ; step++ {
 		b.Backward()
 		for lane := 0; lane < lanes && decisive; lane++ {
 			if b.Bound[lane]+b.Slack[lane] > w.target.get() && w.closes(s, n, lane, w.boxWeights(n, lane), step == steps) {
@@ -144,13 +194,18 @@ func (w *worker) boundBox(s *Scene, n *Node, decisive bool) (lanes int, closed b
 				n.Bound = max(n.Bound, b.Bound[lane])
 			}
 		}
-		if step == steps {
+		// Steps that will not close the box still shrink it a little, which is not worth them.
+		gap := w.target.get() - b.Best[0]
+		if step == steps || step > 0 && gap > reachable*(b.Best[0]-first) && b.Bound[0] == b.Best[0] {
 			break
+		}
+		if step == 0 {
+			first = b.Bound[0]
 		}
 		b.Step(&rates)
 	}
 	b.Finish()
-	if len(rows) > 1 {
+	if n.params = (bound.Params{}); len(rows) > 1 {
 		n.params.Weights = slices.Clone(b.Weights(0))
 	}
 	if !decisive || len(rows) == 0 || s.Net.Ball != nil {
@@ -211,18 +266,9 @@ func (w *worker) exhaust(s *Scene, n *Node) {
 }
 
 // chooseInput returns the input to halve, or −1 if halving is of no more use.
-func (s *Search) chooseInput(solo *Team, scene *Scene, n *Node, lo, hi []float64) int {
+func (s *Search) chooseInput(w *worker, scene *Scene, n *Node, lo, hi []float64) int {
 	// Below this share of its first width, float32 cannot tell an input's halves apart.
 	const narrowest = 1e-9
-	w, net := solo.workers[0], scene.Net
-	slopes := slices.Clone(w.boxes.blame)
-	for i := range slopes {
-		slopes[i] += ownSlope * float32(math.Abs(float64(w.batch.Slopes[i][0])))
-	}
-	from := scene
-	if s.Split == BaBSB {
-		from = s.keep(scene)
-	}
 	best, most := -1, math.Inf(-1)
 	for i := range lo {
 		width, middle := hi[i]-lo[i], lo[i]/2+hi[i]/2
@@ -230,12 +276,16 @@ func (s *Search) chooseInput(solo *Team, scene *Scene, n *Node, lo, hi []float64
 			continue
 		}
 		score := width
-		switch s.Split {
-		case Gradient:
-			score = (float64(slopes[i]) + 1e-30*width) * width / net.Radius[i]
-		case BaBSB:
-			score = w.quickHalves(from, n, lo, hi, i)
+		switch {
+		case s.Split == Width:
+		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0:
+			// A rule may starve an input that matters. This keeps the search complete.
+			score /= s.scene.Net.Radius[i]
+		case s.Split == Gradient:
+			blame := float64(w.boxes.blame[i]) + ownSlope*math.Abs(float64(w.batch.Slopes[i][0]))
+			score = (blame + 1e-30*width) * width / scene.Net.Radius[i]
 		default:
+			score = w.quickHalves(scene, n, lo, hi, i)
 		}
 		if score > most || best < 0 {
 			best, most = i, score

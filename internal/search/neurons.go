@@ -9,9 +9,9 @@ import (
 
 var (
 	// childSteps is enough for a child, which starts from its parent's parameters.
-	childSteps = int(Tune("STEPS", 4))
+	childSteps = int(Tune("STEPS", 3))
 	// trials is the number of neurons that FSB tries.
-	trials = int(Tune("TRIALS", 6))
+	trials = int(Tune("TRIALS", 4))
 )
 
 const (
@@ -32,7 +32,7 @@ func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
 				if closed[lane] {
 					group[lane] = nil
 				} else if len(n.Goal.Rows) > 0 {
-					n.params = w.batch.Save(lane)
+					n.Bound, n.params = max(n.Bound, w.batch.Best[lane]), w.batch.Save(lane)
 				}
 			}
 		}
@@ -95,8 +95,8 @@ func (w *worker) confirms(s *Scene, n *Node, mu []float64, target float64) bool 
 	}
 	proved, _ := w.precise.Bound()
 	w.other += bound.Cost(s.Net)
-	if !weighted { // the multipliers can only show that the node is empty
-		proved = math.Copysign(math.Inf(1), proved-math.SmallestNonzeroFloat64)
+	if w.surplus = proved - target; !weighted { // the multipliers can only show that the node is empty
+		w.surplus, proved = proved, math.Copysign(math.Inf(1), proved-math.SmallestNonzeroFloat64)
 	}
 	if n.Bound = max(n.Bound, proved); !(proved > target) {
 		return false
@@ -113,7 +113,7 @@ func (w *worker) expand(s *Scene, m Method, nodes []*Node) {
 	if !w.bind(s.Net) {
 		return
 	}
-	w.forks = w.forks[:0]
+	w.clearForks()
 	if m.Bound == DualPass || m.Split == FSB {
 		w.boundByDual(s, m, nodes)
 	} else {
@@ -149,10 +149,9 @@ func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node) {
 		}
 		n.rank = float64(misses[lane])
 		if len(n.Goal.Rows) > 0 {
-			if n.stalls++; b.Best[lane]-n.Bound > stallGain*(w.target.get()-n.Bound) {
-				n.stalls = 0
-			}
+			before := n.Bound
 			n.Bound, n.params = max(n.Bound, b.Best[lane]), b.Save(lane)
+			n.noteGain(before, w.target.get(), stallGain)
 		}
 		if choice := w.brokenChoice(n.Goal, lane); choice >= 0 {
 			w.decide(n, choice)
@@ -181,7 +180,6 @@ func (w *worker) branch(s *Scene, m Method, f *fork) {
 	if m.Order == LowestBound {
 		n.rank = n.Bound
 	}
-	name, point := s.Net.Names[o.halves[0].Neuron], float64(o.halves[0].Hi)
 	for _, side := range o.order() {
 		// A trial's multipliers are not kept, so for a proof the half is bounded again.
 		if o.bounds[side] > w.target.get() && w.log == nil {
@@ -189,7 +187,7 @@ func (w *worker) branch(s *Scene, m Method, f *fork) {
 			continue
 		}
 		split := o.halves[side]
-		c := n.child(w.log.Split(n.state, name, point, side == 1), 2)
+		c := n.child(w.logSplit(s, n.state, &split), 2)
 		c.splits, c.fresh = &split, true
 		w.children = append(w.children, c)
 	}

@@ -39,7 +39,7 @@ type Node struct {
 
 // A box is a part of the inputs of an earlier scene.
 type box struct {
-	from   *Scene
+	from   *parent
 	lo, hi []float64
 	bytes  int64
 }
@@ -61,6 +61,13 @@ func (n *Node) bytes() int64 {
 		size += n.box.bytes
 	}
 	return size
+}
+
+// noteGain counts a stall unless the bound has closed the given share of its gap.
+func (n *Node) noteGain(before, target, share float64) {
+	if n.stalls++; n.Bound-before >= share*(target-before) {
+		n.stalls = 0
+	}
 }
 
 // child returns a node that is one of the given number of parts of n.

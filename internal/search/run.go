@@ -137,12 +137,16 @@ type worker struct {
 	scout   scout
 	// other counts the work that batch and points do not.
 	other int64
+	// surplus is by how much the last float64 pass beat its target.
+	surplus float64
 	// held is the memory that the buffers above have been charged with.
 	held int64
 
 	// Scratch space.
 	nodes, children []*Node
 	forks           []fork
+	options []*[maxOptions]option
+	optioned int
 	counting        []int32
 	claims          []proof.Claim
 	singles         []float32
@@ -190,6 +194,6 @@ func (w *worker) ascend(steps int, rates bound.Rates, look func(last bool) bool)
 
 // The sizes of gradient steps from the default parameters, and from a parent's.
 var (
-	coldRates = bound.Rates{Alpha: float32(Tune("CA", 0.3)), Beta: 0.1, Weight: 0.15, Decay: float32(Tune("CD", 0.93))}
-	warmRates = bound.Rates{Alpha: float32(Tune("WA", 0.1)), Beta: float32(Tune("WB", 0.1)), Weight: float32(Tune("WW", 0.05)), Decay: float32(Tune("WD", 0.9))}
+	coldRates = bound.Rates{Alpha: float32(Tune("CA", 0.3)), Beta: 0.1, Weight: 0.15, Decay: float32(Tune("CD", 0.9))}
+	warmRates = bound.Rates{Alpha: float32(Tune("WA", 0.1)), Beta: float32(Tune("WB", 0.5)), Weight: float32(Tune("WW", 0.05)), Decay: float32(Tune("WD", 0.9))}
 )

@@ -143,6 +143,9 @@ func (w *worker) preciseDual(s *Scene, mu []float64) proof.Dual {
 	return proof.Dual{Mu: proof.Vector{F64: mu}, Frame: s.frame, Lambda: proof.Vector{F64: named(s.Net, w.doubles)}}
 }
 
+// Nearest returns the least margin that any point has had in a scene from Reduce.
+func (s *Scene) Nearest() float64 { return s.lead.miss.get() }
+
 // Open returns the number of neurons that are neither settled nor linear.
 func (s *Scene) Open() (open int) {
 	for i := range s.Net.Layers[:len(s.Net.Layers)-1] {

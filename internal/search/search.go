@@ -8,7 +8,7 @@ import (
 )
 
 // rankedBytes is the memory that a best-first search keeps in order.
-const rankedBytes = 16 << 20
+var rankedBytes = int64(Tune("RB", 16)) << 20
 
 // A Search is a branch and bound that can be advanced a budget at a time.
 type Search struct {
@@ -33,9 +33,6 @@ func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
 	for i, root := range roots {
 		n := *root
 		n.share, n.rank = 1/float64(len(roots)), math.Inf(-1)
-		if m.Split.OnInputs() {
-			n.params.Neurons = nil
-		}
 		nodes[i] = &n
 	}
 	slices.SortStableFunc(nodes, worstLast)

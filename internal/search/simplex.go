@@ -45,7 +45,7 @@ func (w *worker) chargeLP(work int64) { w.other, w.simplex.work = w.other+work, 
 
 // PivotCost estimates the work of one pivot of a scene's LP.
 func (s *Scene) PivotCost() int64 {
-	return 300 + int64(s.Net.Hidden())*int64(s.Net.Values())/16
+	return 1000 + int64(s.Net.Hidden())*int64(s.Net.Values())/6
 }
 
 // solveLP solves a node's LP, and leaves the node posed in w.precise with the LP's
@@ -65,16 +65,22 @@ func (w *worker) solveLP(s *Scene, bounder Bounder, n *Node) (solution *lp.Solut
 		if solution.Status == lp.Failed {
 			return nil, false
 		}
-		p.Restart()
-		copy(p.Shift, solution.Lambda[s.Net.Inputs:])
-		for _, c := range solution.Cuts {
-			p.AddCut(c.Multiplier, c.Const, c.Cols, c.Coefs)
-		}
-		if closed = w.confirms(s, n, solution.Mu, target); closed || solution.Status != lp.CutOff {
+		if closed = w.confirmsLP(s, n, solution, target); closed || solution.Status != lp.CutOff {
 			break
 		}
 	}
 	return solution, closed
+}
+
+// confirmsLP is confirms for the multipliers of an LP.
+func (w *worker) confirmsLP(s *Scene, n *Node, solution *lp.Solution, target float64) bool {
+	p := &w.precise
+	p.Restart()
+	copy(p.Shift, solution.Lambda[s.Net.Inputs:])
+	for _, c := range solution.Cuts {
+		p.AddCut(c.Multiplier, c.Const, c.Cols, c.Coefs)
+	}
+	return w.confirms(s, n, solution.Mu, target)
 }
 
 // boundByLP reports whether a fork is still to be split after its LP. Unless the
@@ -109,33 +115,34 @@ func (w *worker) boundByLP(s *Scene, m Method, f *fork, needed bool) bool {
 	return w.lastResort(s, f, solution)
 }
 
-var lpRule = Tune("LPRULE", 0)
+
+// violation returns how far the LP's point lies from a neuron's function, or zero
+// if that is within the LP's own rounding.
+func (w *worker) violation(layer *network.Layer, v int, solution *lp.Solution) float64 {
+	z, width := solution.Args[v], w.precise.Hi[v]-w.precise.Lo[v]
+	violation := solution.Values[v] - max(z, 0)
+	if layer.Kind == network.Smooth {
+		violation, width = math.Abs(solution.Values[v]-layer.Curve.At(z)), max(width, 1, math.Abs(z))
+	}
+	if !(violation > tolerance*width) {
+		return 0
+	}
+	return violation
+}
+
+const tolerance = 1e-7
 
 // nominateByLP picks among the neurons that the LP's point violates.
 func (w *worker) nominateByLP(s *Scene, rule Rule, f *fork, solution *lp.Solution) {
-	// A violation below this share of a neuron's range is the LP's own rounding.
-	const tolerance = 1e-7
-	p := &w.precise
 	w.nominateBy(s, f, func(layer *network.Layer, v int) float64 {
-		z, width := solution.Args[v], p.Hi[v]-p.Lo[v]
-		violation := solution.Values[v] - max(z, 0)
-		if layer.Kind == network.Smooth {
-			violation = math.Abs(solution.Values[v] - layer.Curve.At(z))
-			width = max(width, 1, math.Abs(z))
-		}
+		violation := w.violation(layer, v, solution)
 		switch {
-		case !(violation > tolerance*width):
+		case violation == 0:
 			return 0
 		case rule == Violated:
 			return violation
 		case rule == Polarity && layer.Kind == network.ReLU:
 			return w.polarity(layer, v)
-		}
-		if lpRule == 1 {
-			return violation * (math.Abs(p.Coef[v]) + tolerance)
-		}
-		if lpRule == 2 {
-			return w.cost(v)*violation + tolerance*violation
 		}
 		return w.cost(v) + tolerance*violation
 	})

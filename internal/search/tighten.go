@@ -101,14 +101,11 @@ func (h byBound) Len() int           { return len(h) }
 func (h byBound) Less(i, j int) bool { return h[i].Bound < h[j].Bound }
 func (h byBound) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *byBound) Push(x any)        { *h = append(*h, x.(*twig)) }
-func (h *byBound) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
+func (h *byBound) Pop() any { return pop((*[]*twig)(h)) }
 
 var (
-	lemmaSteps  = int(Tune("LSTEPS", 3))
+	lemmaSteps  = int(Tune("LSTEPS", 1))
+	lemmaRates = bound.Rates{Alpha: float32(Tune("LA", 0.1)), Beta: float32(Tune("LB", 0.2)), Decay: 0.9}
 	lemmaTrials = int(Tune("LTRIALS", 1))
 )
 
@@ -129,7 +126,7 @@ func (l *lemmas) plant(first int, keep bool) {
 
 // harvest takes from each lane its twig's parameters, and how to split it.
 func (l *lemmas) harvest(twigs []*twig) {
-	l.forks = l.forks[:0]
+	l.clearForks()
 	for lane, t := range twigs {
 		if best := l.batch.Best[lane]; best > t.Bound {
 			t.Bound, t.witness = best, t
@@ -140,7 +137,9 @@ func (l *lemmas) harvest(twigs []*twig) {
 	l.nominate(l.forks, lemmaTrials)
 	l.tryForks(l.forks)
 	for lane, t := range twigs {
-		t.halves, t.final = l.forks[lane].options[0].halves, l.forks[lane].count == 0
+		if t.final = l.forks[lane].count == 0; !t.final {
+			t.halves = l.forks[lane].options[0].halves
+		}
 	}
 }
 
@@ -182,7 +181,7 @@ func (l *lemmas) grow(splits int) {
 // boundTwigs bounds pairs of children, and puts them in their parents' places.
 func (l *lemmas) boundTwigs(twigs []*twig) {
 	l.load(twigs, true)
-	l.ascend(lemmaSteps, warmRates, func(bool) bool { return true })
+	l.ascend(lemmaSteps, lemmaRates, func(bool) bool { return true })
 	l.harvest(twigs)
 	l.Subproblems.Add(int64(len(twigs)))
 	for i := 0; i < len(twigs); i += 2 {

@@ -24,7 +24,15 @@ type region struct {
 	// reader guards what a reading of the progress looks at.
 	reader   sync.Mutex
 	bound    float64
-	searches []*search.Search
+	searches []searcher
+}
+
+// A searcher is a complete method that works a budget at a time.
+type searcher interface {
+	Advance(budget int64) (done bool)
+	Reading() (lowest float64, open int64)
+	Remaining() (clauses map[int]bool, share float64)
+	Drop()
 }
 
 type outcome uint8
@@ -150,15 +158,16 @@ func (r *region) attack(budget int64) bool {
 }
 
 // begin adds a search from the roots.
-func (r *region) begin(m search.Method) *search.Search {
-	s := r.team.NewSearch(r.scene, r.roots, m)
+func (r *region) begin(m search.Method) searcher { return r.add(r.team.NewSearch(r.scene, r.roots, m)) }
+
+func (r *region) add(s searcher) searcher {
 	r.report(func() { r.searches = append(r.searches, s) })
 	return s
 }
 
 // advance gives a search a budget, and reports whether there is more to do. It
 // also returns a guess at the share of its tree that is left.
-func (r *region) advance(s *search.Search, budget int64) (left float64, more bool) {
+func (r *region) advance(s searcher, budget int64) (left float64, more bool) {
 	r.announce("searching")
 	if s.Advance(budget) {
 		r.outcome = refuted

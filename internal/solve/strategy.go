@@ -3,6 +3,7 @@ package solve
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"holdfast/internal/bound"
 	"holdfast/internal/search"
@@ -19,8 +20,8 @@ const (
 	// fewInputs is the most free inputs for which splitting them is the first choice,
 	// and someInputs the most for which it is tried at all.
 	fewInputs, someInputs = 10, 32
-	// smallLP is the dearest pivot at which an LP for each node is tried.
-	smallLP = 6000
+	// smallLP is the dearest pivot at which learning is tried.
+	smallLP = 200_000
 )
 
 // automatic is the default strategy. It runs the searches that suit the region's
@@ -32,6 +33,7 @@ type automatic struct{}
 type plan struct {
 	budget int64
 	rivals []rival
+	learner *search.Learner
 	// level indexes the next effort, and price is what that is expected to cost.
 	level int
 	price int64
@@ -39,14 +41,17 @@ type plan struct {
 	searched int64
 }
 
+// A rival is one of the searches that take turns.
 type rival struct {
-	*search.Search
-	// weight is the search's share of a round, before its progress is known.
-	weight float64
-	// work is what it has had, and left the share of its tree that remains.
-	work int64
-	left float64
+	searcher
+	// left is the share of its tree that remains. Of late it has closed the share
+	// gain of what was left, with the given work.
+	left, gain, work float64
+	// credit is the work that it is owed.
+	credit int64
 }
+
+func (v *rival) pace() float64 { return v.gain / max(v.work, 1) }
 
 func (p *plan) lengthen() { p.budget = min(2*p.budget, longestRound) }
 
@@ -62,18 +67,8 @@ func (automatic) turn(r *region) {
 	if len(p.rivals) == 0 {
 		r.enlist()
 	}
-	for i := range p.rivals {
-		v := &p.rivals[i]
-		budget, before, more := int64(v.weight*float64(p.budget)), r.team.Work(), false
-		if budget < firstBudget/2 {
-			continue
-		}
-		if v.left, more = r.advance(v.Search, budget); !more {
-			return
-		}
-		v.work += r.team.Work() - before
-		p.searched += r.team.Work() - before
-		r.trace(fmt.Sprint("search ", v.Method, " left ", v.left))
+	if !r.race() {
+		return
 	}
 	if !r.attack(p.budget / attackShare) {
 		return
@@ -111,26 +106,71 @@ func (r *region) open() bool {
 	return true
 }
 
-// enlist starts the searches that suit the scene.
+// enlist starts the searches that suit the scene, the likely leader first.
 func (r *region) enlist() {
-	add := func(weight float64, m search.Method) {
-		r.plan.rivals = append(r.plan.rivals, rival{Search: r.begin(m), weight: weight, left: 1})
+	methods := []search.Method{{Split: search.FSB}, {Order: search.Nearest, Split: search.Gradient}}
+	switch inputs := r.scene.Net.Inputs; {
+	case inputs <= fewInputs:
+		slices.Reverse(methods)
+	case inputs > someInputs:
+		methods = methods[:1]
 	}
-	inputs, small := r.scene.Net.Inputs, r.scene.PivotCost() <= smallLP
-	onInputs := search.Method{Order: search.Nearest, Split: search.Gradient}
-	onNeurons := search.Method{Split: search.FSB}
-	byLP := search.Method{Split: search.BaBSR, Bound: search.Triangle}
-	if inputs <= fewInputs {
-		add(1, onInputs)
-		return
+	r.plan.learner = nil
+	for _, m := range methods {
+		r.plan.rivals = append(r.plan.rivals, rival{searcher: r.begin(m), left: 1})
 	}
-	add(1, onNeurons)
-	if small {
-		add(1, byLP)
+}
+
+// race gives the leading search the round's budget and any other a small part, and
+// reports whether there is more to do.
+func (r *region) race() (more bool) {
+	const trailing, leastTurn, overtaking = 16, 2_000_000, 4
+	p := &r.plan
+	budget := p.budget
+	if r.stuckOnTie() {
+		if p.learner == nil {
+			p.learner = r.team.NewLearner(r.scene, r.roots)
+			r.add(p.learner)
+		}
+		if _, more = r.advance(p.learner, budget); !more {
+			return false
+		}
+		budget /= 4
 	}
-	if inputs <= someInputs {
-		add(0.25, onInputs)
+	for i := range p.rivals {
+		v := &p.rivals[i]
+		if v.credit += budget; i > 0 && v.credit < trailing*leastTurn {
+			continue
+		}
+		turn, left, before := v.credit, v.left, r.team.Work()
+		if i > 0 {
+			turn /= trailing
+		}
+		if v.left, more = r.advance(v.searcher, turn); !more {
+			return false
+		}
+		work := r.team.Work() - before
+		v.credit, v.gain, v.work = 0, v.gain/2+1-v.left/left, v.work/2+float64(work)
+		p.searched += work
+		r.trace(fmt.Sprint("search ", i, " left ", v.left))
 	}
+	if last := len(p.rivals) - 1; p.rivals[last].pace() > overtaking*p.rivals[0].pace() {
+		slices.Reverse(p.rivals)
+	}
+	return true
+}
+
+// stuckOnTie reports whether the search gets nowhere although the bound is all but
+// zero. The bound then cannot tell which splits matter, and learning can.
+func (r *region) stuckOnTie() bool {
+	const tie, nowhere = 0.01, 0.9
+	p, net := &r.plan, r.scene.Net
+	if p.learner != nil {
+		return !p.learner.Large()
+	}
+	choices := slices.ContainsFunc(r.roots, func(n *search.Node) bool { return len(n.Goal.Choices) > 0 })
+	return p.searched > 0 && p.rivals[0].left > nowhere && !net.Curved && !choices && net.Inputs > fewInputs &&
+		r.scene.PivotCost() <= smallLP && -lowestBound(r.roots) < tie*r.scene.Nearest()
 }
 
 var eager = search.Tune("EAGER", 1)

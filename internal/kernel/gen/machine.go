@@ -45,6 +45,8 @@ type integers interface {
 	length(name string) word
 	loadWord(a address) word
 	loadInt32(a address) word
+	// prefetch asks for memory that is needed soon. The address need not be valid.
+	prefetch(a address)
 	number(n int) word
 	shifted(w word, bits int) word
 	product(a, b word) word

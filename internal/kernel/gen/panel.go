@@ -8,6 +8,10 @@ type tile struct{ row, rows, lane int }
 
 const tileVectors = 2
 
+// weightsAhead is how far ahead weights are fetched, in bytes. A large network's come
+// from main memory, and the processor's own prefetcher stops at each page.
+const weightsAhead = 2048
+
 // eachTile covers a panel with tiles, and leaves out its second half if that is empty.
 func eachTile(m machine, body func(tile)) {
 	const half = kernel.PanelRows / 2
@@ -40,6 +44,7 @@ func eachColumn(m machine, t tile, vectors word, body func(lanes func(j int) add
 	m.consume(count, 1, func() {
 		col := m.shifted(m.loadInt32(at(cols, 0)), vecShift)
 		m.addTo(col, vectors)
+		m.prefetch(at(w, weightsAhead))
 		body(func(j int) address { return at(col, t.lane+j*m.width()) },
 			func(r int) vec { return m.single().broadcast(at(w, 4*(t.row+r))) })
 		m.stepTo(cols, 4)

@@ -135,6 +135,8 @@ func (m *x86) copyOf(w word) word       { return m.into(m.MOVQ, op(w)) }
 func (m *x86) addTo(dst, w word)        { m.ADDQ(op(w), op(dst)) }
 func (m *x86) stepTo(dst word, n int)   { m.ADDQ(operand.I32(n), op(dst)) }
 
+func (m *x86) prefetch(a address) { m.PREFETCHT0(mem(a)) }
+
 func (m *x86) shifted(w word, bits int) word {
 	w = m.copyOf(w)
 	m.SHLQ(operand.U8(bits), op(w))
