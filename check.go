@@ -60,11 +60,8 @@ func CheckFiles(ctx context.Context, files Files, path string, o Options) (*Chec
 func CheckNetworks(ctx context.Context, networks map[string]*Network, p *Property, path string, o Options) (_ *Checked, err error) {
 	defer rescue(&err)
 	start := time.Now()
-	if o.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := o.deadline(ctx)
+	defer cancel()
 	file, release, err := openProof(path)
 	defer release()
 	if err != nil {

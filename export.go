@@ -10,7 +10,6 @@ import (
 	"holdfast/internal/format/mps"
 	"holdfast/internal/format/source"
 	"holdfast/internal/milp"
-	"holdfast/internal/reduce"
 	"holdfast/internal/solve"
 )
 
@@ -42,7 +41,7 @@ func ExportFiles(ctx context.Context, files Files, o Options) (*MILP, error) {
 	return export(ctx, &o, func() (map[string]*Network, *Property, error) { return files.load(&o) })
 }
 
-func export(ctx context.Context, o *Options, load func() (map[string]*Network, *Property, error)) (*MILP, error) {
+func export(ctx context.Context, o *Options, load loader) (*MILP, error) {
 	o.Arithmetic = Real
 	var m MILP
 	r, err := guard(ctx, o, func(ctx context.Context, status *solve.Status) (*Result, error) {
@@ -79,9 +78,7 @@ func (t *prepared) encode(ctx context.Context, o solve.Options) (*mps.Model, err
 		e.InputName = func(input int) string { return names[input] }
 	}
 	for i := range regions {
-		b := reduce.Builder{Memory: o.Memory}
-		start := reduce.Start(t.problem.Net, &regions[i])
-		n, err := b.Reduce(start, start.Min, start.Max)
+		n, err := solve.Reduce(ctx, t.problem, i, o)
 		if err == nil {
 			err = errors.Join(ctx.Err(), e.Add(n))
 		}

@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/outside"
 	"holdfast/internal/runfolder"
 	"holdfast/internal/schedule"
+	"holdfast/internal/solve"
 )
 
 // RunOptions steer a run over many queries. The zero value schedules them on all
@@ -106,7 +107,7 @@ func (o *RunOptions) config() (schedule.Config, error) {
 	if o.Proofs && (o.Folder == "" || o.Outside.Path != "" || mode == schedule.Spar || mode == schedule.Spo) {
 		err = errors.New("--proofs needs --out and our own engine on whole queries: no --verifier, and no --mode spar or spo")
 	}
-	return c, cmp.Or(err, s.check(mode))
+	return c, cmp.Or(err, s.check(mode), solve.CheckEngine(o.Engine))
 }
 
 // maxParts is far more sub-queries than any machine has cores.
@@ -122,6 +123,8 @@ func (s Scheduler) check(mode schedule.Mode) error {
 		return fmt.Errorf("cannot split on %q; choose input or relu", s.SplitOn)
 	case !slices.Contains([]string{"", "width", "gradient", "babsr", "fsb", "polarity"}, s.Score):
 		return fmt.Errorf("unknown score %q; choose width, gradient, babsr, fsb or polarity", s.Score)
+	case s.SplitOn == "input" && s.Score == "polarity":
+		return errors.New("polarity ranks ReLUs, not inputs; use --split relu or another score")
 	case mode != schedule.Spar && mode != schedule.Spo && (s.Parts+s.MaxParts > 0 || s.SplitOn+s.Score != ""):
 		return fmt.Errorf("mode %v splits no query, so --parts, --max-parts, --split and --score need --mode spar or spo", mode)
 	}
@@ -135,7 +138,7 @@ func (o *RunOptions) verifier() (*outside.Verifier, error) {
 		return nil, nil
 	case o.Outside.Path == "":
 		return nil, errors.New("--category and --prepare need --verifier")
-	case o.Scheduler.SplitOn == "relu":
+	case o.Scheduler.SplitOn == "relu" || o.Scheduler.Score == "polarity":
 		return nil, errors.New("VNN-LIB cannot tell an outside verifier of a split ReLU; use --split input")
 	case o.Arithmetic == Float32 || o.Engine != "" || o.NoAttack:
 		return nil, errors.New("--arithmetic float32, --engine and --attack steer our own engine, and cannot go with --verifier")

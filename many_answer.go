@@ -2,6 +2,7 @@ package holdfast
 
 import (
 	"encoding/json"
+	"math"
 	"time"
 
 	"holdfast/internal/runfolder"
@@ -35,6 +36,9 @@ type Answer struct {
 	Label, Predicted, Adversarial int
 	// Input is the counterexample as the network takes it, and Output what it gives.
 	Input, Output []float64
+	// Lower is a radius that is proved safe, and Upper one within which Input lies, or
+	// +Inf. Only Radius sets them.
+	Lower, Upper float64
 	// Elapsed is the time for which the query ran, without the time that it waited.
 	Elapsed     time.Duration
 	Subproblems int64
@@ -42,9 +46,10 @@ type Answer struct {
 	Resumed bool
 
 	record runfolder.Result
+	radius bool
 }
 
-func newAnswer(r runfolder.Result, resumed bool) *Answer {
+func newAnswer(r runfolder.Result, resumed, radius bool) *Answer {
 	class := func(c *int) int {
 		if c == nil {
 			return -1
@@ -54,7 +59,13 @@ func newAnswer(r runfolder.Result, resumed bool) *Answer {
 	a := &Answer{
 		Index: r.Index, Verdict: Verdict(r.Verdict), Reason: r.Reason, Warning: r.Warning, Network: r.Network, Property: r.Property,
 		Name: r.Name, OffTarget: r.OffTarget, Label: class(r.Label), Predicted: class(r.Predicted), Adversarial: class(r.Adversarial),
-		Elapsed: fromSeconds(r.Seconds), Subproblems: r.Subproblems, Resumed: resumed, record: r,
+		Elapsed: fromSeconds(r.Seconds), Subproblems: r.Subproblems, Resumed: resumed, record: r, radius: radius,
+	}
+	if a.Upper = math.Inf(1); r.Upper != nil {
+		a.Upper = *r.Upper
+	}
+	if r.Lower != nil {
+		a.Lower = *r.Lower
 	}
 	if r.Example != nil {
 		a.Input, a.Output = r.Example.Input, r.Example.Output
@@ -68,12 +79,18 @@ func fromSeconds(s float64) time.Duration { return time.Duration(s * float64(tim
 func (a *Answer) MarshalJSON() ([]byte, error) {
 	record := a.record
 	record.Digest = ""
+	var lower, upper any // a radius has both, if only as null
+	if a.radius {
+		lower, upper = a.Lower, record.Upper
+	}
 	return json.Marshal(struct {
 		runfolder.Result
+		Lower   any              `json:"lower,omitempty"`
+		Upper   any              `json:"upper,omitempty"`
 		Resumed bool             `json:"resumed,omitempty"`
 		Input   runfolder.Floats `json:"input,omitempty"`
 		Output  runfolder.Floats `json:"output,omitempty"`
-	}{record, a.Resumed, a.Input, a.Output})
+	}{record, lower, upper, a.Resumed, a.Input, a.Output})
 }
 
 // A Summary counts the answers of a run, those that it resumed included.

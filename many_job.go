@@ -2,7 +2,6 @@ package holdfast
 
 import (
 	"context"
-	"errors"
 
 	"holdfast/internal/schedule"
 	"holdfast/internal/solve"
@@ -43,6 +42,9 @@ func (j *job) load(ctx context.Context) (p *posed, t *prepared, err error) {
 }
 
 func (j *job) Run(ctx context.Context, seat *schedule.Seat) schedule.Outcome {
+	if b, ok := j.question.(*bracket); ok {
+		return b.answer(ctx, j.seated(seat), j.run.options.Arithmetic)
+	}
 	p, t, err := j.load(ctx)
 	if err != nil {
 		return schedule.Failure(err)
@@ -61,21 +63,27 @@ func (j *job) Run(ctx context.Context, seat *schedule.Seat) schedule.Outcome {
 	if err != nil {
 		return schedule.Failure(err)
 	}
-	verdicts := [...]schedule.Verdict{
-		solve.Unknown: schedule.Unknown, solve.Unsat: schedule.Unsat, solve.Sat: schedule.Sat, solve.Timeout: schedule.Timeout,
-	}
-	return schedule.Outcome{Verdict: verdicts[solved.Verdict], Reason: solved.Reason, Subproblems: solved.Subproblems, Evidence: t.result(solved)}
+	return schedule.Outcome{Verdict: scheduleVerdicts[solved.Verdict], Reason: solved.Reason, Subproblems: solved.Subproblems, Evidence: t.result(solved)}
 }
 
-func (j *job) solveHere(ctx context.Context, t *prepared, seat *schedule.Seat) (solve.Result, error) {
+var scheduleVerdicts = [...]schedule.Verdict{
+	solve.Unknown: schedule.Unknown, solve.Unsat: schedule.Unsat, solve.Sat: schedule.Sat, solve.Timeout: schedule.Timeout,
+}
+
+// seated returns the engine's options for working in a seat.
+func (j *job) seated(seat *schedule.Seat) solve.Options {
 	status := new(solve.Status)
 	seat.Report(func() schedule.Usage { return schedule.Usage{Bytes: status.Read().Bytes} })
 	o := j.run.options.solver(status)
 	o.Crew, o.Memory = seat.Crew(), seat.Memory
+	return o
+}
+
+func (j *job) solveHere(ctx context.Context, t *prepared, seat *schedule.Seat) (solve.Result, error) {
 	if j.run.options.Proofs {
-		return t.prove(ctx, o, j.run.proofPath(j.index))
+		return t.prove(ctx, j.seated(seat), j.run.proofPath(j.index), func() {})
 	}
-	return t.solve(ctx, o)
+	return t.solve(ctx, j.seated(seat))
 }
 
 // confirm returns the counterexample at or beside x, or nil if there is none.
@@ -96,7 +104,7 @@ func (j *job) Split(ctx context.Context, cut schedule.Cut) ([]schedule.Job, erro
 	if !j.Elastic() {
 		cut.On = "input"
 	}
-	parts, err := splitProblem(ctx, t.problem, cut)
+	parts, err := solve.Split(ctx, t.problem, cut.Parts, cut.On, cut.Score)
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +113,4 @@ func (j *job) Split(ctx context.Context, cut schedule.Cut) ([]schedule.Job, erro
 		jobs[i] = &job{run: j.run, index: j.index, question: j.question, posed: p, assume: assume}
 	}
 	return jobs, nil
-}
-
-func splitProblem(context.Context, solve.Problem, schedule.Cut) ([][]solve.Assumption, error) {
-	return nil, errors.New("the engine cannot split a query yet")
 }

@@ -169,6 +169,9 @@ func (r *run) record(s schedule.Result) runfolder.Result {
 			result.Warning = found.Warnings[0]
 		}
 	}
+	if found, ok := s.Evidence.(*bracketed); ok {
+		found.record(&result)
+	}
 	s.Query.Job.(*job).question.describe(&result)
 	if r.options.Proofs && (s.Verdict == schedule.Unsat || s.Verdict == schedule.Sat) {
 		result.Proof = runfolder.ProofFile(result.Index)
@@ -193,7 +196,7 @@ func (r *run) report(result runfolder.Result, resumed bool) error {
 	if r.options.Report == nil {
 		return nil
 	}
-	return r.options.Report(newAnswer(result, resumed))
+	return r.options.Report(newAnswer(result, resumed, r.manifest.Command == "radius"))
 }
 
 func (r *run) observe(reading schedule.Reading) error {

@@ -1,6 +1,7 @@
 package holdfast
 
 import (
+	"context"
 	"runtime"
 	"sync"
 	"time"
@@ -35,13 +36,18 @@ type Options struct {
 	Memory int64
 	// NoAttack turns the gradient attack off.
 	NoAttack bool
-	// Engine names a method in place of the default strategy.
+	// Engine names a method in place of the default strategy: one of [Engines], or the
+	// three choices of a branch and bound as "ORDER,SPLIT,BOUND".
 	Engine string
 	// Arithmetic is by default Real, or Float32 if a VNN-LIB 2.0 property declares it.
 	Arithmetic Arithmetic
 	// Proof, if set, names the file that the proof is written to, for [Check]. An
 	// undecided run leaves a partial one. The network must be piecewise linear.
 	Proof string
+	// Warm, if set, names an earlier proof, whole or partial, to start from. Reuse, if
+	// not nil, does the same in memory: the run starts from what it holds, and refills it.
+	Warm  string
+	Reuse *Reuse
 	// Progress, if not nil, is called about ten times a second, on the caller's goroutine.
 	Progress func(Progress)
 }
@@ -63,6 +69,14 @@ func (o *Options) workers() int {
 	return runtime.GOMAXPROCS(0)
 }
 
+// deadline applies the time limit.
+func (o *Options) deadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.Timeout > 0 {
+		return context.WithTimeout(ctx, o.Timeout)
+	}
+	return ctx, func() {}
+}
+
 // solver returns the engine's options for one run.
 func (o *Options) solver(status *solve.Status) solve.Options {
 	memory := o.Memory
@@ -71,6 +85,9 @@ func (o *Options) solver(status *solve.Status) solve.Options {
 	}
 	return solve.Options{Crew: crew.New(o.workers()), Memory: memory, NoAttack: o.NoAttack, Engine: o.Engine, Status: status}
 }
+
+// Engines returns the names that Options.Engine takes.
+func Engines() []string { return solve.Engines() }
 
 // DefaultMemory returns half of the memory of the machine or, if that is less,
 // of the container.

@@ -19,6 +19,7 @@ type prepared struct {
 	networks   map[string]*Network
 	property   *Property
 	// The judge replays on model.graph and formula, whose variables agree.
+	judge   *replay.Judge
 	model   *model
 	formula *query.Formula
 	// The problem is solverGraph lowered, and solverFormula compiled. They differ
@@ -49,8 +50,8 @@ func prepareNamed(ctx context.Context, networks map[string]*Network, p *Property
 		}
 		return nil, source.Wrap(p.path, err)
 	}
-	judge := replay.New(t.model.graph, t.formula, t.problem.Query, t.arithmetic == Float32)
-	t.problem.Judge = func(region int, x []float64) (solve.Judgement, []float64) { return judge.Replay(ctx, region, x) }
+	t.judge = replay.New(t.model.graph, t.formula, t.problem.Query, t.arithmetic == Float32)
+	t.problem.Judge = func(region int, x []float64) (solve.Judgement, []float64) { return t.judge.Replay(ctx, region, x) }
 	return t, nil
 }
 

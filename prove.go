@@ -19,15 +19,18 @@ import (
 )
 
 // prove is solve, and writes the proof to path unless that is empty. An undecided
-// run leaves a partial proof.
-func (t *prepared) prove(ctx context.Context, o solve.Options, path string) (solve.Result, error) {
+// run leaves a partial proof. It calls release before it replaces the file, which
+// may be the one that the run started from.
+func (t *prepared) prove(ctx context.Context, o solve.Options, path string, release func()) (solve.Result, error) {
+	release = sync.OnceFunc(release)
+	defer release()
 	if path == "" {
 		return t.solve(ctx, o)
 	}
 	if err := check.Provable(t.solverGraph); err != nil {
 		return solve.Result{}, fmt.Errorf("cannot write a proof: %w", err)
 	}
-	out, err := proof.Create(path, proof.Head{About: t.about(), Neurons: neurons(t.problem.Net), Query: t.problem.Query})
+	out, err := proof.Create(path, t.head())
 	if err != nil {
 		return solve.Result{}, unwritable(path, err)
 	}
@@ -45,16 +48,10 @@ func (t *prepared) prove(ctx context.Context, o solve.Options, path string) (sol
 
 	o.Proof = out.Writer
 	r, err := t.solve(ctx, o)
-	if err != nil {
+	if release(); err != nil {
 		return r, err
 	}
-	var end proof.End
-	switch r.Verdict {
-	case solve.Unsat:
-		end.Outcome = proof.Unsat
-	case solve.Sat:
-		end = proof.End{Outcome: proof.Sat, Point: r.Point}
-	}
+	end := ending(r)
 	if commit(end); commitErr != nil {
 		return r, unwritable(path, commitErr)
 	}
@@ -62,6 +59,21 @@ func (t *prepared) prove(ctx context.Context, o solve.Options, path string) (sol
 		r.Verdict, r.Point = solve.Timeout, nil
 	}
 	return r, nil
+}
+
+func (t *prepared) head() proof.Head {
+	return proof.Head{About: t.about(), Neurons: neurons(t.problem.Net), Query: t.problem.Query}
+}
+
+func ending(r solve.Result) proof.End {
+	switch r.Verdict {
+	case solve.Unsat:
+		return proof.End{Outcome: proof.Unsat}
+	case solve.Sat:
+		return proof.End{Outcome: proof.Sat, Point: r.Point}
+	default:
+		return proof.End{}
+	}
 }
 
 // unwritable names path, and not the temporary file beside it.

@@ -71,14 +71,20 @@ func (t *prepared) result(solved solve.Result) *Result {
 	if solved.Point == nil {
 		return r
 	}
-	r.Input, r.Output = solved.Point, t.model.graph.Eval(solved.Point)
-	if t.shared != nil {
-		r.Input = make([]float64, len(t.shared))
-		for i, from := range t.shared {
-			r.Input[i] = solved.Point[from]
-		}
-	}
+	r.Input, r.Output = t.unshare(solved.Point), t.model.graph.Eval(solved.Point)
 	return r
+}
+
+// unshare returns one of the problem's inputs as the property numbers them.
+func (t *prepared) unshare(x []float64) []float64 {
+	if t.shared == nil || x == nil {
+		return x
+	}
+	input := make([]float64, len(t.shared))
+	for i, from := range t.shared {
+		input[i] = x[from]
+	}
+	return input
 }
 
 // finished adds the time taken and, if ctx cut the run short, the cause.

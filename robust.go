@@ -61,7 +61,7 @@ func Robust(ctx context.Context, n *Network, data Data, r Robustness, o RunOptio
 	if o.Outside.Path != "" && set.Norm != 0 {
 		return Summary{}, errors.New("VNN-LIB cannot tell an outside verifier of an L1 or L2 ball; use --norm inf")
 	}
-	set.introduce(&o)
+	set.introduce(&o, true)
 	summary, err := conduct(ctx, set.survey(data, r, o.Folder != ""), &o)
 	set.review(summary, &o)
 	return summary, err
@@ -138,14 +138,14 @@ func (s *samples) survey(d Data, r Robustness, recorded bool) *survey {
 }
 
 // introduce tells the user what was worked out, and what looks like a mistake.
-func (s *samples) introduce(o *RunOptions) {
+func (s *samples) introduce(o *RunOptions, epsIsRadius bool) {
 	for _, note := range s.data.Notes {
 		o.note("%s", note)
 	}
 	if !s.data.Labelled {
 		o.note("the data have no labels, so the network's own answers are taken to be right; --labels names a file of them")
 	}
-	if eps := s.Eps[0]; s.Pixels && s.Norm == 0 && eps.Down >= 1 {
+	if eps := s.Eps[0]; epsIsRadius && s.Pixels && s.Norm == 0 && eps.Down >= 1 {
 		o.note("pixels run from 0 to 1, so ε = %v allows any image; for grey levels write %v/255", eps, eps)
 	}
 }

@@ -51,6 +51,14 @@ func (s *samples) observe(index int) (o observed, err error) {
 	return o, nil
 }
 
+// violation holds for the outputs that would be wrong for a sample.
+func (s *samples) violation(o observed) query.Any {
+	if s.tolerance == nil {
+		return s.head.OtherClass(o.Label)
+	}
+	return s.head.OffTarget(o.Targets[:s.head.Size], s.tolerance)
+}
+
 func (*sample) timeout() time.Duration { return 0 }
 
 func (s *sample) pose() (*posed, error) {
@@ -58,13 +66,7 @@ func (s *sample) pose() (*posed, error) {
 	if err != nil || o.wrong && s.tolerance == nil {
 		return nil, err
 	}
-	var wrong query.Any
-	if s.tolerance == nil {
-		wrong = s.head.OtherClass(o.Label)
-	} else {
-		wrong = s.head.OffTarget(o.Targets[:s.head.Size], s.tolerance)
-	}
-	formula, err := s.Formula(o.Values, s.network.Outputs(), wrong)
+	formula, err := s.Formula(o.Values, s.network.Outputs(), s.violation(o))
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,9 @@ func VerifyFiles(ctx context.Context, files Files, o Options) (*Result, error) {
 	})
 }
 
+// A loader returns networks by their declared names, and a property.
+type loader func() (map[string]*Network, *Property, error)
+
 // load reads the files side by side.
 func (f Files) load(o *Options) (map[string]*Network, *Property, error) {
 	paths := map[string]string{}
@@ -99,11 +102,14 @@ func (f Files) load(o *Options) (map[string]*Network, *Property, error) {
 }
 
 func decide(ctx context.Context, networks map[string]*Network, p *Property, o *Options, status *solve.Status) (*Result, error) {
+	if err := solve.CheckEngine(o.Engine); err != nil {
+		return nil, err
+	}
 	t, err := prepareNamed(ctx, networks, p, o.Arithmetic)
 	if err != nil {
 		return nil, err
 	}
-	r, err := t.prove(ctx, o.solver(status), o.Proof)
+	r, err := t.warmed(ctx, o, status)
 	if err != nil {
 		return nil, err
 	}
@@ -126,11 +132,8 @@ func (t *prepared) solve(ctx context.Context, o solve.Options) (solve.Result, er
 // does not, reports progress meanwhile, and turns a panic into an error.
 func guard(ctx context.Context, o *Options, work func(context.Context, *solve.Status) (*Result, error)) (*Result, error) {
 	start := time.Now()
-	if o.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := o.deadline(ctx)
+	defer cancel()
 	var (
 		status solve.Status
 		r      *Result

@@ -33,7 +33,7 @@ output is "accepted" or "refused", and a refusal has exit status 1.`,
 	flags.Var(&f.workers, "workers", "cores to use (default all)")
 	addChoice(cmd, &f.arithmetic, "arithmetic", "what the proof must hold in (default float32 if it or the query says so, else real)",
 		string(holdfast.Real), string(holdfast.Float32))
-	flags.StringArrayVar(&f.networks, "network", nil, "the model for a network that the query declares, as `NAME=FILE`")
+	f.addNetworks(cmd)
 	return cmd
 }
 

@@ -45,11 +45,8 @@ constraints as big-M rows, which every solver reads.`,
 	flags.SortFlags = false
 	flags.StringVar(&f.out, "out", "", "write the programme to `FILE`, gzipped if it ends in .gz")
 	flags.BoolVar(&f.indicators, "indicators", false, "write disjunctions as indicator constraints, not as big-M rows")
-	flags.BoolVar(&f.json, "json", false, "print JSON, one object on a line")
-	flags.Var(&f.timeout, "timeout", "time limit for finding the bounds, in seconds or such as 5m")
-	flags.Var(&f.workers, "workers", "cores to use (default all)")
-	flags.Var(&f.memory, "memory", "memory cap, such as 500M or 4G (default half of the machine's)")
-	flags.StringArrayVar(&f.networks, "network", nil, "the model for a network that the query declares, as `NAME=FILE`")
+	f.addLimits(cmd, "for finding the bounds")
+	f.addNetworks(cmd)
 	return cmd
 }
 

@@ -30,14 +30,25 @@ type solveFlags struct {
 // add registers the flags. The time limit's help says what it is for, such as
 // "for each query".
 func (f *solveFlags) add(cmd *cobra.Command, timeoutScope string) {
+	f.addLimits(cmd, timeoutScope)
 	flags := cmd.Flags()
-	flags.SortFlags = false
+	flags.BoolVar(&f.attack, "attack", true, "look for counterexamples by gradient steps")
+	flags.StringVar(&f.engine, "engine", "", "the method `NAME`: "+strings.Join(holdfast.Engines(), ", ")+", or ORDER,SPLIT,BOUND")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(holdfast.Engines(), cobra.ShellCompDirectiveNoFileComp)))
+	f.addArithmetic(cmd)
+}
+
+// addLimits registers only --json and the flags for time, cores and memory.
+func (f *solveFlags) addLimits(cmd *cobra.Command, timeoutScope string) {
+	flags := cmd.Flags()
+	flags.SortFlags, f.attack = false, true
 	flags.BoolVar(&f.json, "json", false, "print JSON, one object on a line")
 	flags.Var(&f.timeout, "timeout", "time limit "+timeoutScope+", in seconds or such as 5m")
 	flags.Var(&f.workers, "workers", "cores to use (default all); with 1, a run repeats exactly")
 	flags.Var(&f.memory, "memory", "memory cap, such as 500M or 4G (default half of the machine's)")
-	flags.BoolVar(&f.attack, "attack", true, "look for counterexamples by gradient steps")
-	flags.StringVar(&f.engine, "engine", "", "use the method `NAME` in place of the default strategy")
+}
+
+func (f *solveFlags) addArithmetic(cmd *cobra.Command) {
 	addChoice(cmd, &f.arithmetic, "arithmetic", "what unsat must hold in (default real, or as VNN-LIB 2.0 declares)",
 		string(holdfast.Real), string(holdfast.Float32))
 }

@@ -26,8 +26,12 @@ func commands() []*cobra.Command {
 		verifyCommand(),
 		batchCommand(),
 		robustCommand(),
+		radiusCommand(),
+		reportCommand(),
 		inspectCommand(),
+		boundsCommand(),
 		checkCommand(),
+		exportCommand(),
 		supportsCommand(),
 	}
 }

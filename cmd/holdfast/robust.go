@@ -19,7 +19,16 @@ const sampleTimeout = seconds(time.Minute)
 // dataFlags are the flags of every command over a data set.
 type dataFlags struct{ holdfast.Data }
 
-func (d *dataFlags) add(cmd *cobra.Command) {
+// add registers the flags for the data, and for what must hold near each sample.
+func (d *dataFlags) add(cmd *cobra.Command, r *holdfast.Robustness) {
+	flags := cmd.Flags()
+	flags.StringVar(&r.Norm, "norm", "inf", "the `NORM` of the radius: inf, 2 or 1")
+	d.addData(cmd)
+	flags.StringVar(&r.Tolerance, "tolerance", "", "regression: outputs must stay within `T` of the targets")
+	flags.StringVar(&r.Threshold, "threshold", "", "a classifier with one output: class 1 lies above `T`")
+}
+
+func (d *dataFlags) addData(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&d.Path, "data", "", "the samples: an IDX, CIFAR, .npy, .npz or CSV `FILE`, or a folder of images for each class")
 	flags.StringVar(&d.Labels, "labels", "", "a `FILE` of labels or targets, if the data do not hold them")
@@ -82,10 +91,7 @@ one for each channel or feature. @FILE reads the list from a file.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.Eps, "eps", "", "the radius `VALUES`; 0 holds a feature fixed")
-	flags.StringVar(&f.Norm, "norm", "inf", "the `NORM` of the radius: inf, 2 or 1")
-	f.data.add(cmd)
-	flags.StringVar(&f.Tolerance, "tolerance", "", "regression: outputs must stay within `T` of the targets")
-	flags.StringVar(&f.Threshold, "threshold", "", "a classifier with one output: class 1 lies above `T`")
+	f.data.add(cmd, &f.Robustness)
 	f.add(cmd, "for each sample")
 	return cmd
 }

@@ -19,8 +19,8 @@ import (
 
 type verifyFlags struct {
 	solveFlags
-	result, proof, expect, assignments string
-	networks                           []string
+	result, proof, warm, expect, assignments string
+	networks                                 []string
 }
 
 func verifyCommand() *cobra.Command {
@@ -49,13 +49,18 @@ the only argument is the query, and the output is as VNN-LIB 2.0 prescribes.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.result, "result", "", "write the competition's result to `FILE`")
 	flags.StringVar(&f.proof, "proof", "", "write a proof of the verdict to `FILE`, for holdfast check")
+	flags.StringVar(&f.warm, "warm", "", "start from the whole or partial proof of a related query in `FILE`")
 	addChoice(cmd, &f.expect, "expect", "exit with status 3 on any other verdict",
 		string(holdfast.Unsat), string(holdfast.Sat), string(holdfast.Timeout), string(holdfast.Unknown))
-	flags.StringArrayVar(&f.networks, "network", nil, "the model for a network that the query declares, as `NAME=FILE`")
+	f.addNetworks(cmd)
 	flags.StringVar(&f.assignments, "serialise-assignments", "", "write a counterexample to `DIR`, as one ONNX tensor for each variable")
 	flags.StringVar(&f.assignments, "assignments", "", "")
 	cobra.CheckErr(flags.MarkHidden("assignments"))
 	return cmd
+}
+
+func (f *verifyFlags) addNetworks(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.networks, "network", nil, "the model for a network that the query declares, as `NAME=FILE`")
 }
 
 func (f *verifyFlags) files(args []string) (holdfast.Files, error) {
@@ -94,12 +99,12 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if f.proof != "" && filepath.Clean(f.proof) == filepath.Clean(f.result) {
 		return usageError(cmd, errors.New("--proof and --result name the same file"))
 	}
-	resultFile, err := createResult(f.result, inputs)
+	resultFile, err := createResult(f.result, append(inputs, f.warm))
 	if err != nil {
 		return err
 	}
 	options := f.options()
-	options.Proof = f.proof
+	options.Proof, options.Warm = f.proof, f.warm
 	capMemory(options.Memory)
 	line := newLiveLine()
 	options.Progress = line.reporter()

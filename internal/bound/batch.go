@@ -68,6 +68,8 @@ type Batch struct {
 	lanes [Lanes]lane
 	// used counts the lanes that are loaded, and steps the steps since Begin.
 	used, steps int
+	// adopting is set if some lane has multipliers to adopt.
+	adopting bool
 	// seeded lists the panels of the last layer that any lane's goal uses.
 	seeded       []int
 	sums         kernel.Sums
@@ -83,6 +85,7 @@ type lane struct {
 	goal Goal
 	// weights are the goal's, with their best values and Adam's means.
 	weights, best, moment, square []float32
+	adopted                       []float32
 }
 
 // Bind makes the batch work on n, with all of it in focus.
@@ -171,6 +174,7 @@ func (b *Batch) narrow(lane int, s *Split) {
 }
 
 func (l *lane) load(goal Goal, weights []float32) {
+	l.adopted = nil
 	l.goal, l.weights, l.moment, l.square = goal, l.weights[:0], l.moment[:0], l.square[:0]
 	for k := range goal.Rows {
 		w := 1 / float32(len(goal.Rows))

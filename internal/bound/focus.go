@@ -1,6 +1,8 @@
 package bound
 
 import (
+	"slices"
+
 	"holdfast/internal/kernel"
 	"holdfast/internal/network"
 	"holdfast/internal/reduce"
@@ -94,6 +96,12 @@ func (b *Batch) Focus(first, last int32) {
 	}
 	b.measure()
 	b.Work += b.cost / 4
+}
+
+// InFocus reports whether the passes visit a neuron.
+func (b *Batch) InFocus(v int32) bool {
+	_, found := slices.BinarySearch(b.panels, b.net.PanelOf(int(v)))
+	return found
 }
 
 func extend(runs []run, r run) []run {

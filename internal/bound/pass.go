@@ -30,6 +30,9 @@ func (b *Batch) Backward() {
 	for i := len(b.panels) - 1; i >= 0; i-- {
 		k := b.panels[i]
 		p, lambda := &n.Panels[k], &b.rows[k]
+		if b.adopting {
+			b.adopt(p)
+		}
 		if n.Curved && n.Layers[p.Layer].Kind == network.Smooth {
 			b.relaxCurves(lambda, p)
 		} else {
@@ -38,6 +41,7 @@ func (b *Batch) Backward() {
 		clear(lambda[p.Rows:])
 		kernel.Scatter(b.vars, &p.Panel, lambda)
 	}
+	b.adopting = false
 	if b.KeepSlopes {
 		b.Slopes = append(b.Slopes[:0], b.vars[:n.Inputs]...)
 	}

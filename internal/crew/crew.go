@@ -11,20 +11,32 @@ import (
 // A Crew is a set of up to Max workers, of which Size may work at a time.
 // Worker 0 is the goroutine that calls Loop or Each.
 type Crew struct {
+	*roster
+	stop   atomic.Bool
+	parent *Crew
+}
+
+// A roster is what a crew shares with its gangs.
+type roster struct {
 	limit   int
 	size    atomic.Int32
-	stopped atomic.Bool
 	mu      sync.Mutex
 	changed sync.Cond
 }
 
 // New returns a crew with all of its workers allowed to work.
 func New(workers int) *Crew {
-	c := &Crew{limit: max(workers, 1)}
+	c := &Crew{roster: &roster{limit: max(workers, 1)}}
 	c.changed.L = &c.mu
 	c.size.Store(int32(c.limit))
 	return c
 }
+
+// Gang returns the same workers for a part of the work. Stopping the gang leaves
+// the crew working.
+func (c *Crew) Gang() *Crew { return &Crew{roster: c.roster, parent: c} }
+
+func (c *Crew) ended() bool { return c.stop.Load() || c.parent != nil && c.parent.ended() }
 
 // Max returns the largest size that the crew can have.
 func (c *Crew) Max() int { return c.limit }
@@ -39,7 +51,7 @@ func (c *Crew) SetSize(n int) {
 }
 
 // Stop ends the work for good, whether or not it is suspended.
-func (c *Crew) Stop() { c.announce(func() { c.stopped.Store(true) }) }
+func (c *Crew) Stop() { c.announce(func() { c.stop.Store(true) }) }
 
 // StopWith stops the crew when ctx ends, unless release is called first.
 func (c *Crew) StopWith(ctx context.Context) (release func() bool) {
@@ -58,7 +70,7 @@ func (c *Crew) announce(change func()) {
 
 func (c *Crew) await(ready func() bool) {
 	c.mu.Lock()
-	for !ready() && !c.stopped.Load() {
+	for !ready() && !c.ended() {
 		c.changed.Wait()
 	}
 	c.mu.Unlock()
@@ -73,7 +85,7 @@ func (c *Crew) Stopped() bool {
 	if c.size.Load() == 0 {
 		c.await(func() bool { return c.size.Load() > 0 })
 	}
-	return c.stopped.Load()
+	return c.ended()
 }
 
 // Loop calls step on up to limit workers, again and again, until one call
@@ -104,7 +116,7 @@ func (c *Crew) Loop(limit int, step func(worker int) bool) {
 			if !ready() {
 				c.await(ready)
 			}
-			if done.Load() || c.stopped.Load() || !step(worker) {
+			if done.Load() || c.ended() || !step(worker) {
 				return
 			}
 		}

@@ -8,6 +8,7 @@ package local
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"holdfast/internal/query"
@@ -58,11 +59,72 @@ func NewBuilder(s Space) (*Builder, error) {
 	return b, nil
 }
 
+// Scaled returns the builder whose ε is the given multiple of b's.
+func (b *Builder) Scaled(factor float64) *Builder {
+	s := b.Space
+	s.Eps = b.perFeature(func(i int) query.Number { return b.Eps[i].Mul(query.Float(factor)) })
+	scaled, _ := NewBuilder(s) // b has passed the checks
+	return scaled
+}
+
+// Distance returns at least the multiple of ε at which an input lies from a sample.
+func (b *Builder) Distance(stored, input []float64) float64 {
+	// The second term covers the rounding of each difference, and the first the rest.
+	const relative, absolute = 1e-9, 1e-15
+	sum := 0.0
+	for i, x := range input {
+		if b.Eps[i].Sign() == 0 {
+			continue
+		}
+		moved, mean, from := x*b.Std[i].Mid(), b.Mean[i].Mid(), stored[i]/b.Scale
+		d := math.Abs(moved+mean-from) + absolute*(math.Abs(moved)+math.Abs(mean)+math.Abs(from))
+		sum = b.accumulate(sum, d/b.Eps[i].Down)
+	}
+	return b.length(sum) * (1 + relative)
+}
+
+// Reach returns the multiple of ε that reaches every image from any other. For features
+// without a range it is merely large. It is zero if all are fixed.
+func (b *Builder) Reach() float64 {
+	const far = 1000
+	sum := 0.0
+	for _, eps := range b.Eps {
+		if eps.Sign() > 0 {
+			sum = b.accumulate(sum, 1/eps.Down)
+		}
+	}
+	if !b.Pixels && sum > 0 {
+		return far
+	}
+	return b.length(sum)
+}
+
+func (b *Builder) accumulate(sum, d float64) float64 {
+	switch b.Norm {
+	case 1:
+		return sum + d
+	case 2:
+		return sum + d*d
+	}
+	return max(sum, d)
+}
+
+func (b *Builder) length(sum float64) float64 {
+	if b.Norm == 2 {
+		return math.Sqrt(sum)
+	}
+	return sum
+}
+
 // perFeature calls f once for each distinct setting, since exact arithmetic is slow.
 func (b *Builder) perFeature(f func(i int) query.Number) []query.Number {
 	all, known := make([]query.Number, len(b.Eps)), map[[3]query.Number]query.Number{}
 	for i := range all {
 		key := [3]query.Number{b.Eps[i], b.Mean[i], b.Std[i]}
+		if i > 0 && key == [3]query.Number{b.Eps[i-1], b.Mean[i-1], b.Std[i-1]} {
+			all[i] = all[i-1]
+			continue
+		}
 		if _, ok := known[key]; !ok {
 			known[key] = f(i)
 		}

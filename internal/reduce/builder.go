@@ -37,6 +37,8 @@ type Builder struct {
 	Memory int64
 	// Refine, if not nil, is called for each layer that has open neurons.
 	Refine Refiner
+	// Unmixed keeps every live neuron a variable, so that bounds are plain intervals.
+	Unmixed bool
 	// Claims, if not nil, collects the bounds found, in the order of their proofs.
 	Claims *[]proof.Claim
 

@@ -140,7 +140,7 @@ func (b *Builder) settle(layer *network.Layer, i int) bool {
 			b.define(id, value{sheet: constant, hi: gap}, 0, gap, 0)
 			return true
 		}
-		return b.passOn(id, r, max(lo, 0), hi, gap)
+		return !b.Unmixed && b.passOn(id, r, max(lo, 0), hi, gap)
 	case network.Smooth:
 		return b.straighten(layer.Curve, id, r)
 	default:

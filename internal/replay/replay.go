@@ -53,11 +53,7 @@ func New(g *graph.Graph, f *query.Formula, q *query.Query, nativeSuffices bool) 
 // Replay judges a point near a region, and returns the point that it tried.
 // Once ctx ends, it no longer waits for exact arithmetic.
 func (j *Judge) Replay(ctx context.Context, region int, x []float64) (solve.Judgement, []float64) {
-	grid := j.grids[region]()
-	p := grid.place(x)
-	if j.formula.Ball != nil {
-		p = grid.intoBall(j.formula.Ball, p)
-	}
+	grid, p := j.grids[region](), j.place(region, x)
 	judgement, near := j.judge(ctx, p)
 	if judgement == solve.Confirmed {
 		return judgement, p.native
@@ -74,6 +70,18 @@ func (j *Judge) Replay(ctx context.Context, region int, x []float64) (solve.Judg
 		}
 	}
 	return judgement, p.native
+}
+
+// Place returns the input near x that lies in the region and that the model can take.
+func (j *Judge) Place(region int, x []float64) []float64 { return j.place(region, x).native }
+
+func (j *Judge) place(region int, x []float64) point {
+	grid := j.grids[region]()
+	p := grid.place(x)
+	if j.formula.Ball != nil {
+		p = grid.intoBall(j.formula.Ball, p)
+	}
+	return p
 }
 
 // judge also reports whether the native run violates or nearly does.

@@ -48,7 +48,7 @@ func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
 		goals[lane] = nodes[pick].Goal
 	}
 	first := 0.6
-	if steps > 0 && w.random.IntN(2) == 0 && w.followLead(s.lead, &goals) {
+	if steps > 0 && w.followLead(s.lead, &goals) {
 		first = 0.3
 	}
 	for lane, g := range goals {
@@ -67,11 +67,15 @@ func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
 	})
 }
 
-// followLead draws the upper half of the lanes toward the lead, some more than others.
+// followLead, at every other call, draws the upper half of the lanes toward the lead,
+// some more than others.
 func (w *worker) followLead(l *lead, goals *[attack.Lanes]*Goal) bool {
 	const half = attack.Lanes / 2
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.calls++; l.calls%2 == 0 {
+		return false
+	}
 	inputs := w.points.Inputs()
 	for k, x := range l.point {
 		for i := range half {

@@ -14,8 +14,6 @@ const maxOptions = 16
 // A fork is an open node with the neurons that it may be split on, the best first.
 type fork struct {
 	node *Node
-	// negate bounds minus the goal's rows.
-	negate bool
 	// target is the bound that would close the node, and slack what rounding costs it.
 	target, slack float64
 	options       *[maxOptions]option
@@ -123,6 +121,9 @@ func (w *worker) tryForks(forks []fork) {
 			n = 1 << (bits.Len(uint(n)) - 1)
 		}
 		w.tryGroup(rest[:n])
+		for _, f := range rest[:n] {
+			f.promote()
+		}
 		rest = rest[n:]
 	}
 }
@@ -137,7 +138,7 @@ func (w *worker) tryGroup(forks []*fork) {
 	b.Begin()
 	for _, f := range forks {
 		for range width {
-			b.Load(bound.Goal{Rows: f.node.Goal.Rows, Negate: f.negate}, f.node.splits, f.node.params, false)
+			b.Load(bound.Goal{Rows: f.node.Goal.Rows}, f.node.splits, f.node.params, false)
 		}
 	}
 	var undo [bound.Lanes]bound.Trial
@@ -156,27 +157,24 @@ func (w *worker) tryGroup(forks []*fork) {
 			b.Undo(lane, &undo[lane])
 		})
 	}
-	for _, f := range forks {
-		f.promote()
-	}
 }
 
-var (
-	floorShare = Tune("FLOOR", 0.1)
-	capShare   = Tune("CAP", 1.5)
-)
+// merit is the product of what a trial gained on the two halves.
+func (f *fork) merit(o *option) float64 {
+	// Later steps gain a share of the score even where the trial did not, and a gain
+	// far beyond the gap is worth no more than one that closes it.
+	const laterGain, enough = 0.1, 1.5
+	product := 1.0
+	for _, b := range o.bounds {
+		product *= min(max(b-f.node.Bound, 0)+laterGain*float64(o.score), enough*(f.target-f.node.Bound))
+	}
+	return product
+}
 
 func (f *fork) promote() {
-	best, most := 0, 0.0
-	for i := range f.options[:f.count] {
-		o, product := &f.options[i], 1.0
-		for _, b := range o.bounds {
-			// Later steps gain a little even where the trial did not.
-			product *= min(max(b-f.node.Bound, 0)+floorShare*float64(o.score), capShare*(f.target-f.node.Bound))
-		}
-		if product > most {
-			best, most = i, product
+	for i := 1; i < f.count; i++ {
+		if f.merit(&f.options[i]) > f.merit(&f.options[0]) {
+			f.options[0] = f.options[i]
 		}
 	}
-	f.options[0] = f.options[best]
 }

@@ -15,12 +15,12 @@ var (
 	// A box that shrinks to less than this share of its volume is reduced again unsplit.
 	shrunkEnough = Tune("SHRUNK", 0.2)
 	ownSlope     = Tune("OWN", 0.1)
-	hopeless = Tune("HOPE", 8)
+	hopeless     = Tune("HOPE", 8)
 	hopelessStep = Tune("HSTEP", 4)
-	maxSplits = int(Tune("MAXS", 3))
-	reachable = Tune("REACH", 4)
+	maxSplits    = int(Tune("MAXS", 3))
+	reachable    = Tune("REACH", 4)
 	boxStallGain = Tune("BSG", 0.02)
-	boxStalls = int32(Tune("BS", 3))
+	boxStalls    = int32(Tune("BS", 3))
 	boxEffort    = Effort{Steps: int(Tune("BOXALPHA", 0))}
 	boxRates     = bound.Rates{Alpha: float32(Tune("BA", 0.6)), Beta: 0.1, Weight: float32(Tune("BW", 0.15)), Decay: float32(Tune("BD", 0.8))}
 )
@@ -38,7 +38,7 @@ type boxScratch struct {
 	// lo and hi are the box as it shrinks, scaled to [−1, 1].
 	lo, hi, wholeLo, wholeHi []float64
 	blame, mu                []float32
-	spare []*parent
+	spare                    []*parent
 	// quick and batch serve the BaBSB rule.
 	quick reduce.Builder
 	batch bound.Batch
@@ -105,7 +105,7 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 		w.addBox(n.child(n.state, 1), w.keep(scene), lo, hi, 1)
 		return
 	}
-	if input := s.chooseInput(w, scene, n, lo, hi); input >= 0 {
+	if input := w.chooseInput(s.Split, s.scene, scene, n, lo, hi); input >= 0 {
 		// Where the bound is hopeless, the halves would only be split again.
 		splits, target := 1, w.target.get()
 		for gap := target - n.Bound; s.Split == Gradient && splits < maxSplits && gap > hopeless*(miss-target) && miss > target; gap /= hopelessStep {
@@ -159,7 +159,7 @@ func (s *Search) halve(w *worker, n *Node, from *parent, lo, hi []float64, input
 		ends[1-side][input] = middle
 		c, next := n.child(w.log.Split(n.state, from.Net.Free[input], middle, side == 1), 2), -1
 		if splits > 1 {
-			next = s.chooseInput(w, &from.Scene, c, ends[0], ends[1])
+			next = w.chooseInput(s.Split, s.scene, &from.Scene, c, ends[0], ends[1])
 		}
 		if next < 0 {
 			w.addBox(c, from, ends[0], ends[1], parts)
@@ -248,7 +248,7 @@ var samples = func() (table [61]kernel.Vec) {
 	x := 0.0
 	for k := range table {
 		for i := range table[k] {
-			x += math.Sqrt(float64(2 + k))*math.Phi + math.Sqrt2
+			x += math.Sqrt(float64(2+k))*math.Phi + math.Sqrt2
 			table[k][i] = float32(min(max(3*(x-math.Floor(x))-1.5, -1), 1))
 		}
 	}
@@ -266,22 +266,22 @@ func (w *worker) exhaust(s *Scene, n *Node) {
 }
 
 // chooseInput returns the input to halve, or −1 if halving is of no more use.
-func (s *Search) chooseInput(w *worker, scene *Scene, n *Node, lo, hi []float64) int {
+func (w *worker) chooseInput(rule Rule, root, scene *Scene, n *Node, lo, hi []float64) int {
 	// Below this share of its first width, float32 cannot tell an input's halves apart.
 	const narrowest = 1e-9
 	best, most := -1, math.Inf(-1)
 	for i := range lo {
 		width, middle := hi[i]-lo[i], lo[i]/2+hi[i]/2
-		if !(lo[i] < middle && middle < hi[i] && width > narrowest*s.scene.Net.Radius[i]) {
+		if !(lo[i] < middle && middle < hi[i] && width > narrowest*root.Net.Radius[i]) {
 			continue
 		}
 		score := width
 		switch {
-		case s.Split == Width:
+		case rule == Width:
 		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0:
 			// A rule may starve an input that matters. This keeps the search complete.
-			score /= s.scene.Net.Radius[i]
-		case s.Split == Gradient:
+			score /= root.Net.Radius[i]
+		case rule == Gradient:
 			blame := float64(w.boxes.blame[i]) + ownSlope*math.Abs(float64(w.batch.Slopes[i][0]))
 			score = (blame + 1e-30*width) * width / scene.Net.Radius[i]
 		default:

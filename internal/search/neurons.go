@@ -26,7 +26,8 @@ func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
 	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
 	t.each(len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
 		if group := groups[i]; w.bind(s.Net) {
-			closed := w.raise(s, group, steps, coldRates)
+			w.load(group)
+			closed := w.climb(s, group, steps, coldRates)
 			w.tryCorners(s, group, &closed)
 			for lane, n := range group {
 				if closed[lane] {
@@ -40,13 +41,39 @@ func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
 	return slices.DeleteFunc(nodes, func(n *Node) bool { return n == nil })
 }
 
-// raise loads a node into each lane, and takes steps until all are closed.
-func (w *worker) raise(s *Scene, nodes []*Node, steps int, rates bound.Rates) (closed [bound.Lanes]bool) {
-	b := &w.batch
-	b.Begin()
+// Measure sets each node's bound to what the steps reach, and closes none.
+func (t *Team) Measure(s *Scene, nodes []*Node, steps int) {
+	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
+	t.each(len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
+		if !w.bind(s.Net) {
+			return
+		}
+		if w.load(groups[i]); s.parallel {
+			w.batch.Parallel()
+		}
+		w.ascend(steps, coldRates, func(last bool) bool {
+			for lane := 0; last && lane < len(groups[i]); lane++ {
+				n := groups[i][lane]
+				n.Bound = max(n.Bound, w.batch.Best[lane])
+				w.repeatPrecisely(s, n, lane, w.batch.Weights(lane), math.Inf(1))
+			}
+			return true
+		})
+		w.Subproblems.Add(int64(len(groups[i])))
+	})
+}
+
+// load puts a node in each lane.
+func (w *worker) load(nodes []*Node) {
+	w.batch.Begin()
 	for _, n := range nodes {
-		b.Load(bound.Goal{Rows: n.Goal.Rows}, n.splits, n.params, n.fresh)
+		w.batch.Load(bound.Goal{Rows: n.Goal.Rows}, n.splits, n.params, n.fresh)
 	}
+}
+
+// climb takes steps on the loaded nodes, until all are closed at the latest.
+func (w *worker) climb(s *Scene, nodes []*Node, steps int, rates bound.Rates) (closed [bound.Lanes]bool) {
+	b := &w.batch
 	w.Subproblems.Add(int64(len(nodes)))
 	open := len(nodes)
 	w.ascend(steps, rates, func(last bool) bool {
@@ -76,12 +103,17 @@ func (w *worker) closes(s *Scene, n *Node, lane int, mu []float32, careful bool)
 	if !careful || !(b.Bound[lane]+b.Slack[lane] > target) {
 		return false
 	}
+	return w.repeatPrecisely(s, n, lane, mu, target)
+}
+
+// repeatPrecisely is confirms for the lines that a lane chose in its last pass.
+func (w *worker) repeatPrecisely(s *Scene, n *Node, lane int, mu []float32, target float64) bool {
 	weights := make([]float64, len(mu))
 	for i, x := range mu {
 		weights[i] = float64(x)
 	}
 	w.precise.Pose(s.Net, n.splits)
-	w.precise.Follow(b, lane)
+	w.precise.Follow(&w.batch, lane)
 	return w.confirms(s, n, weights, target)
 }
 
@@ -140,7 +172,8 @@ func (w *worker) expand(s *Scene, m Method, nodes []*Node) {
 // boundByDual makes a fork of each node that the dual pass leaves open.
 func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node) {
 	b := &w.batch
-	closed := w.raise(s, nodes, childSteps, warmRates)
+	w.load(nodes)
+	closed := w.climb(s, nodes, childSteps, warmRates)
 	misses := w.tryCorners(s, nodes, &closed)
 	w.forks = append(w.forks, make([]fork, len(nodes))...)
 	for lane, n := range nodes {

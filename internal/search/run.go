@@ -10,6 +10,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 
 	"holdfast/internal/attack"
@@ -40,6 +41,9 @@ type Run struct {
 	Tied, Full atomic.Bool
 
 	target, record number
+	// floor is the lowest bound of the subproblems that were given up.
+	floor   float64
+	floorMu sync.Mutex
 }
 
 // A number is a float64 that workers share.
@@ -54,6 +58,25 @@ func (n *number) set(x float64) { n.bits.Store(math.Float64bits(x)) }
 func (r *Run) Aim(target, record float64) {
 	r.target.set(target)
 	r.record.set(record)
+}
+
+// Closed returns a lower bound on all subproblems that are no longer open.
+func (r *Run) Closed() float64 {
+	r.floorMu.Lock()
+	defer r.floorMu.Unlock()
+	if r.Tied.Load() {
+		return min(r.floor, r.target.get())
+	}
+	return r.target.get()
+}
+
+// giveUp drops a node that no method can decide.
+func (r *Run) giveUp(n *Node) {
+	r.floorMu.Lock()
+	defer r.floorMu.Unlock()
+	if !r.Tied.Swap(true) || n.Bound < r.floor {
+		r.floor = n.Bound
+	}
 }
 
 // hold counts memory taken or, if negative, given back.
@@ -145,12 +168,13 @@ type worker struct {
 	// Scratch space.
 	nodes, children []*Node
 	forks           []fork
-	options []*[maxOptions]option
-	optioned int
+	options         []*[maxOptions]option
+	optioned        int
 	counting        []int32
 	claims          []proof.Claim
 	singles         []float32
 	doubles         []float64
+	recall          recall
 	boxes           boxScratch
 }
 

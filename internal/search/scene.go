@@ -19,6 +19,8 @@ type Scene struct {
 	// state is the proof's state in which Net's bounds hold, and frame lists its neurons.
 	state, frame proof.ID
 	past         *history
+	// parallel is set if bounds are to be a zonotope's.
+	parallel bool
 	// lead is the point that has come closest to a violation, which the attack starts from.
 	lead *lead
 }
@@ -34,6 +36,8 @@ type lead struct {
 	miss  number
 	point []float32
 	goal  *Goal
+	// calls counts the descents that could have started from it.
+	calls int
 }
 
 // Begin returns a region's scene before any reduction. It serves only Assume and Reduce.
@@ -42,9 +46,9 @@ func (t *Team) Begin(start *reduce.Net, region int) *Scene {
 }
 
 // Assume restricts a scene from Begin to one side of a split.
-func (t *Team) Assume(s *Scene, value int32, point float64, above bool) {
-	s.Net.Assume(value, point, above)
-	s.state = t.workers[0].log.Split(s.state, value, point, above)
+func (t *Team) Assume(s *Scene, side Side) {
+	s.Net.Assume(side.Value, side.Point, side.Above)
+	s.state = t.workers[0].log.Split(s.state, side.Value, side.Point, side.Above)
 }
 
 // Reduce returns the scene reduced again, with its neurons tightened as far as
@@ -68,26 +72,29 @@ func (t *Team) Drop(s *Scene) { t.hold(-s.Net.Bytes()) }
 // reduce is Reduce over a box, with a result that lasts until the builder's next use.
 func (t *Team) reduce(b *reduce.Builder, from *Scene, state proof.ID, lo, hi []float64, e *Effort) *Scene {
 	w := t.workers[0]
-	s := &Scene{Region: from.Region, state: state}
+	s := &Scene{Region: from.Region, state: state, past: from.past, parallel: e.Parallel}
 	w.claims = w.claims[:0]
-	logged := 0
 	// Lemmas about a layer rest on the claims about those before it.
 	commit := func(n *reduce.Net) {
-		if len(w.claims) > logged {
-			s.state, logged = w.log.Bounds(s.state, w.claims[logged:]), len(w.claims)
+		if len(w.claims) > 0 {
+			s.state = w.log.Bounds(s.state, w.claims)
+			if settled := slices.DeleteFunc(w.claims, func(c proof.Claim) bool { return !c.Settled }); len(settled) > 0 {
+				s.past = &history{slices.Clone(settled), s.past}
+			}
+			w.claims = w.claims[:0]
 		}
 		s.Net = n
 		if !n.Empty {
 			w.logFrame(s)
 		}
 	}
-	b.Crew, b.Claims, b.Refine = t.Crew, &w.claims, nil
+	b.Crew, b.Claims, b.Refine, b.Unmixed = t.Crew, &w.claims, nil, e.Intervals
 	if b.Memory = 0; t.Memory > 0 {
 		b.Memory = max(t.Memory-t.Bytes.Load(), 1)
 	}
 	if !e.Intervals {
 		b.Refine = func(n *reduce.Net) {
-			if s.Net = n; e.Steps > 0 || n.Ball != nil {
+			if s.Net = n; e.Steps > 0 || e.Memo != nil || n.Ball != nil {
 				commit(n)
 			}
 			t.tighten(s, e)
@@ -104,10 +111,6 @@ func (t *Team) reduce(b *reduce.Builder, from *Scene, state proof.ID, lo, hi []f
 	commit(n)
 	if n.Empty {
 		w.log.Leaf(s.state, proof.NoClause, proof.Dual{})
-	}
-	s.past = from.past
-	if settled := slices.DeleteFunc(w.claims, func(c proof.Claim) bool { return !c.Settled }); len(settled) > 0 {
-		s.past = &history{slices.Clone(settled), from.past}
 	}
 	return s
 }
@@ -145,6 +148,14 @@ func (w *worker) preciseDual(s *Scene, mu []float64) proof.Dual {
 
 // Nearest returns the least margin that any point has had in a scene from Reduce.
 func (s *Scene) Nearest() float64 { return s.lead.miss.get() }
+
+// Lead returns the input that had that margin, or nil. No worker may be busy.
+func (s *Scene) Lead() []float64 {
+	if s.lead.goal == nil {
+		return nil
+	}
+	return s.Net.Point(func(i int) float64 { return float64(s.lead.point[i]) })
+}
 
 // Open returns the number of neurons that are neither settled nor linear.
 func (s *Scene) Open() (open int) {

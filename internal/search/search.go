@@ -18,7 +18,7 @@ type Search struct {
 	frontier
 }
 
-// NewSearch starts a search from nodes over a whole scene, which it does not change.
+// NewSearch starts a search from nodes of a scene, which it does not change.
 func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
 	s := &Search{Method: m, team: t, scene: scene}
 	room := int64(0)
@@ -30,10 +30,17 @@ func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
 	}
 	s.init(t.Run, len(t.workers), room)
 	nodes := make([]*Node, len(roots))
+	total := 0.0
 	for i, root := range roots {
 		n := *root
-		n.share, n.rank = 1/float64(len(roots)), math.Inf(-1)
+		if n.rank = math.Inf(-1); n.share == 0 {
+			n.share = 1
+		}
+		total += n.share
 		nodes[i] = &n
+	}
+	for _, n := range nodes {
+		n.share /= total
 	}
 	slices.SortStableFunc(nodes, worstLast)
 	s.replace(0, 0, nodes)

@@ -115,7 +115,6 @@ func (w *worker) boundByLP(s *Scene, m Method, f *fork, needed bool) bool {
 	return w.lastResort(s, f, solution)
 }
 
-
 // violation returns how far the LP's point lies from a neuron's function, or zero
 // if that is within the LP's own rounding.
 func (w *worker) violation(layer *network.Layer, v int, solution *lp.Solution) float64 {

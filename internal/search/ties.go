@@ -46,7 +46,7 @@ func (w *worker) lastResort(s *Scene, f *fork, solution *lp.Solution) bool {
 		return true
 	}
 	if !ties || !w.decideExactly(s, n, node, n.state, exactSplits) {
-		w.Tied.Store(true)
+		w.giveUp(n)
 	}
 	return false
 }

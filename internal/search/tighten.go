@@ -1,25 +1,36 @@
 package search
 
 import (
-	"container/heap"
-
 	"holdfast/internal/bound"
 	"holdfast/internal/network"
-	"holdfast/internal/proof"
 	"holdfast/internal/reduce"
 )
 
 // An Effort says how hard a reduction works on each neuron's bounds. The zero
 // value is one plain pass for each, as in CROWN and DeepPoly.
 type Effort struct {
-	// Intervals leaves out even that pass.
-	Intervals bool
+	// Intervals leaves out even that pass, and Parallel makes it a zonotope's.
+	Intervals, Parallel bool
 	// Steps tunes each bound's own α, and Splits then gives it a search of its own.
 	Steps, Splits int
+	// Memo, if not nil, supplies each bound's search instead. Steps then tunes its leaves.
+	Memo *Memo
+}
+
+// Passes estimates the passes that an effort takes for each bound.
+func (e *Effort) Passes() int64 {
+	const perSplit, perMemo = 8, 10
+	if e.Memo != nil {
+		return perMemo
+	}
+	return int64(1 + 2*e.Steps + perSplit*e.Splits)
 }
 
 // group is the number of neurons that are tightened together, a lane for each side.
 const group = bound.Lanes / 2
+
+// lemmaBytes caps the parameters that the leaves of one group's searches hold.
+const lemmaBytes = 20 << 20
 
 // tighten narrows the bounds of the last layer of a network that is being reduced.
 func (t *Team) tighten(s *Scene, e *Effort) {
@@ -31,7 +42,7 @@ func (t *Team) tighten(s *Scene, e *Effort) {
 		}
 		return
 	}
-	t.each(groups, int64(1+2*e.Steps)*bound.Cost(s.Net), func(w *worker, i int) {
+	t.each(groups, e.Passes()*bound.Cost(s.Net), func(w *worker, i int) {
 		w.tightenGroup(s, e, i*group, min(group, rows-i*group))
 	})
 }
@@ -50,224 +61,30 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 		b.Load(bound.Goal{Rows: w.row(first + lane/2), Negate: lane%2 == 1}, nil, bound.Params{}, false)
 	}
 	lo, hi := n.Lo[n.Hidden()+first:][:count], n.Hi[n.Hidden()+first:][:count]
-	if e.Steps == 0 && (w.log == nil || n.Ball == nil) { // a checker repeats this pass unaided
+	if e.Parallel {
+		b.Parallel()
+	}
+	if e.Steps == 0 && e.Memo == nil && (w.log == nil || n.Ball == nil) { // a checker repeats this pass unaided
 		b.Backward()
 		for k := range count {
 			lo[k], hi[k] = max(lo[k], reduce.Below(b.Bound[2*k])), min(hi[k], reduce.Above(-b.Bound[2*k+1]))
 		}
 		return
 	}
-	w.ascend(e.Steps, coldRates, func(bool) bool { return true })
+	steps := e.Steps
+	if e.Memo != nil {
+		steps = 0
+	}
+	w.ascend(steps, coldRates, func(bool) bool { return true })
 	l := lemmas{worker: w, scene: s, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU}
-	l.plant(first, e.Splits > 0 || w.log != nil)
-	l.grow(e.Splits)
+	if l.plant(first, e.Splits > 0); e.Memo != nil {
+		l.replant(e.Memo, e.Steps)
+	}
+	l.grow(min(e.Splits, lemmaBytes/(4*bound.Lanes*(n.Hidden()+64))))
+	if w.log != nil {
+		l.repeat()
+	}
 	for side := range l.trees[:2*count] {
 		l.conclude(side)
 	}
-}
-
-// lemmas are the small best-first searches on a group's bounds.
-type lemmas struct {
-	*worker
-	scene  *Scene
-	lo, hi []float32
-	// settles is set if a neuron needs no more work once its sign is known.
-	settles bool
-	trees   [bound.Lanes]tree
-}
-
-// A tree is the search on one bound. Its lowest leaf is the bound proved.
-type tree struct {
-	root   *twig
-	leaves byBound
-	splits int
-}
-
-type twig struct {
-	Node
-	tree int
-	// witness is the twig, this one or an ancestor, whose parameters proved Bound.
-	witness *twig
-	// halves is how to split the twig, and children is set once that was done.
-	halves   [2]bound.Split
-	final    bool
-	children *[2]twig
-	dual     proof.Dual
-}
-
-type byBound []*twig
-
-func (h byBound) Len() int           { return len(h) }
-func (h byBound) Less(i, j int) bool { return h[i].Bound < h[j].Bound }
-func (h byBound) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *byBound) Push(x any)        { *h = append(*h, x.(*twig)) }
-func (h *byBound) Pop() any { return pop((*[]*twig)(h)) }
-
-var (
-	lemmaSteps  = int(Tune("LSTEPS", 1))
-	lemmaRates = bound.Rates{Alpha: float32(Tune("LA", 0.1)), Beta: float32(Tune("LB", 0.2)), Decay: 0.9}
-	lemmaTrials = int(Tune("LTRIALS", 1))
-)
-
-// plant makes each lane's pass the root of a tree.
-func (l *lemmas) plant(first int, keep bool) {
-	roots := make([]twig, 2*len(l.lo))
-	twigs := make([]*twig, len(roots))
-	for lane := range roots {
-		root := &roots[lane]
-		root.Goal, root.Bound, root.tree, root.witness = &Goal{}, l.batch.Best[lane], lane, root
-		root.Goal.Rows = l.row(first + lane/2)
-		l.trees[lane], twigs[lane] = tree{root: root, leaves: byBound{root}}, root
-	}
-	if keep {
-		l.harvest(twigs)
-	}
-}
-
-// harvest takes from each lane its twig's parameters, and how to split it.
-func (l *lemmas) harvest(twigs []*twig) {
-	l.clearForks()
-	for lane, t := range twigs {
-		if best := l.batch.Best[lane]; best > t.Bound {
-			t.Bound, t.witness = best, t
-		}
-		t.params = l.batch.Save(lane)
-		l.forks = append(l.forks, fork{node: &t.Node, negate: t.tree%2 == 1, target: 1e30, slack: l.batch.Slack[lane]})
-	}
-	l.nominate(l.forks, lemmaTrials)
-	l.tryForks(l.forks)
-	for lane, t := range twigs {
-		if t.final = l.forks[lane].count == 0; !t.final {
-			t.halves = l.forks[lane].options[0].halves
-		}
-	}
-}
-
-// proved returns the best known bound of a side, as a lower bound on ±z.
-func (l *lemmas) proved(side int) float64 {
-	old := float64(l.lo[side/2])
-	if side%2 == 1 {
-		old = -float64(l.hi[side/2])
-	}
-	return max(old, l.trees[side].leaves[0].Bound)
-}
-
-// grow splits the lowest leaf of each tree in turn, up to the given number of times.
-func (l *lemmas) grow(splits int) {
-	var batch []*twig
-	for side, idle := 0, 0; splits > 0 && !l.Crew.Stopped(); side = (side + 1) % (2 * len(l.lo)) {
-		t := &l.trees[side]
-		idle++
-		if t.splits < splits && t.leaves[0].children == nil && !t.leaves[0].final && !(l.settles && max(l.proved(side), l.proved(side^1)) >= 0) {
-			leaf := t.leaves[0]
-			leaf.children, t.splits, idle = &[2]twig{}, t.splits+1, 0
-			for i := range leaf.children {
-				c := &leaf.children[i]
-				c.Node, c.tree, c.witness = leaf.Node, side, leaf.witness
-				c.splits = &leaf.halves[i]
-				batch = append(batch, c)
-			}
-		}
-		if len(batch) == bound.Lanes || idle >= 2*len(l.lo) {
-			if len(batch) == 0 {
-				return
-			}
-			l.boundTwigs(batch)
-			batch, idle = batch[:0], 0
-		}
-	}
-}
-
-// boundTwigs bounds pairs of children, and puts them in their parents' places.
-func (l *lemmas) boundTwigs(twigs []*twig) {
-	l.load(twigs, true)
-	l.ascend(lemmaSteps, lemmaRates, func(bool) bool { return true })
-	l.harvest(twigs)
-	l.Subproblems.Add(int64(len(twigs)))
-	for i := 0; i < len(twigs); i += 2 {
-		leaves := &l.trees[twigs[i].tree].leaves
-		if parent := heap.Pop(leaves).(*twig); l.log == nil {
-			parent.params = bound.Params{}
-		}
-		heap.Push(leaves, twigs[i])
-		heap.Push(leaves, twigs[i+1])
-	}
-}
-
-func (l *lemmas) load(twigs []*twig, fresh bool) {
-	l.batch.Begin()
-	for _, t := range twigs {
-		l.batch.Load(bound.Goal{Rows: t.Goal.Rows, Negate: t.tree%2 == 1}, t.splits, t.params, fresh)
-	}
-}
-
-// conclude applies a tree's bound, if it is news, and tells the proof.
-func (l *lemmas) conclude(side int) {
-	if side == 0 && l.log != nil {
-		l.recall()
-	}
-	if !l.news(side) {
-		return
-	}
-	t, k := &l.trees[side], side/2
-	value, which := reduce.Below(t.leaves[0].Bound), proof.Lower
-	if side%2 == 0 {
-		l.lo[k] = value
-	} else {
-		value, which = -value, proof.Upper
-		l.hi[k] = value
-	}
-	if l.log != nil {
-		var written proof.Tree
-		l.write(&written, t.root, t.leaves[0].Bound)
-		n := l.scene.Net
-		l.log.Lemma(l.scene.state, n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], which, float64(value), &written)
-	}
-}
-
-// news reports whether a tree has improved on its side's old bound.
-func (l *lemmas) news(side int) bool {
-	value := reduce.Below(l.trees[side].leaves[0].Bound)
-	if side%2 == 0 {
-		return value > l.lo[side/2]
-	}
-	return -value < l.hi[side/2]
-}
-
-// recall repeats the best pass of each twig that a lemma needs, for its multipliers.
-func (l *lemmas) recall() {
-	var needed []*twig
-	var collect func(t *twig, bound float64)
-	collect = func(t *twig, bound float64) {
-		if t.Bound < bound {
-			collect(&t.children[0], bound)
-			collect(&t.children[1], bound)
-		} else if t.witness.dual.Frame == 0 {
-			t.witness.dual.Frame, needed = l.scene.frame, append(needed, t.witness)
-		}
-	}
-	for side := range l.trees[:2*len(l.lo)] {
-		if t := &l.trees[side]; l.news(side) {
-			collect(t.root, t.leaves[0].Bound)
-		}
-	}
-	for ; len(needed) > 0; needed = needed[min(bound.Lanes, len(needed)):] {
-		some := needed[:min(bound.Lanes, len(needed))]
-		l.load(some, false)
-		l.batch.Backward()
-		for lane, t := range some {
-			t.dual.Lambda.F32 = named(l.scene.Net, l.batch.Multipliers(nil, lane))
-		}
-	}
-}
-
-// write adds the part of a tree that it takes to prove the bound.
-func (l *lemmas) write(out *proof.Tree, t *twig, bound float64) {
-	if t.Bound >= bound {
-		out.Leaf(t.witness.dual)
-		return
-	}
-	out.Split(l.scene.Net.Names[t.halves[0].Neuron], float64(t.halves[0].Hi))
-	l.write(out, &t.children[0], bound)
-	l.write(out, &t.children[1], bound)
 }

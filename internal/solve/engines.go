@@ -15,6 +15,11 @@ type engine interface{ turn(r *region) }
 var engines = map[string]engine{
 	"auto": automatic{},
 
+	"box":      incomplete{effort: search.Effort{Intervals: true}},
+	"zonotope": incomplete{effort: search.Effort{Parallel: true}},
+	"deeppoly": incomplete{},
+	"alpha":    incomplete{effort: search.Effort{Steps: int(search.Tune("AS", 12))}, steps: 40},
+
 	"reluplex":  preset{Method: search.Method{Order: search.DepthFirst, Split: search.Violated, Bound: search.Loose}},
 	"planet":    preset{Method: search.Method{Order: search.DepthFirst, Split: search.BaBSR, Bound: search.Triangle}},
 	"bab-input": preset{Method: search.Method{Order: search.LowestBound, Split: search.Width, Bound: search.Triangle}},
@@ -34,6 +39,12 @@ var (
 
 // Engines returns the names of the engines.
 func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
+
+// Complete reports whether the engine of that name decides every query, given time.
+func Complete(name string) bool {
+	_, rough := engines[name].(incomplete)
+	return !rough
+}
 
 // CheckEngine returns an error if there is no engine of that name.
 func CheckEngine(name string) error {
@@ -80,7 +91,17 @@ type preset struct {
 
 func (p preset) turn(r *region) {
 	if r.scene == nil {
-		if !r.reduce(p.effort, 0) {
+		if !r.reduce(search.Effort{}, 0) || !r.revisit() {
+			return
+		}
+		more := true
+		switch r.assess(); {
+		case r.plan.memo != nil && !p.Split.OnInputs():
+			more = r.replay()
+		case p.effort != search.Effort{}:
+			more = r.reduce(p.effort, 0)
+		}
+		if !more {
 			return
 		}
 		r.plan.budget = firstBudget

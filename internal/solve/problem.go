@@ -7,6 +7,7 @@ import (
 	"holdfast/internal/network"
 	"holdfast/internal/proof"
 	"holdfast/internal/query"
+	"holdfast/internal/search"
 )
 
 // A Problem is a lowered network, a query on it, and the judge of candidates.
@@ -32,17 +33,12 @@ const (
 	Confirmed                   // it is a counterexample
 )
 
-// An Assumption keeps one side of a split. Value numbers an input or a neuron
-// of the lowered network; for a neuron it is the argument that is split.
-type Assumption struct {
-	Value int32
-	Point float64
-	Above bool
-}
+// An Assumption keeps one side of a split.
+type Assumption = search.Side
 
 // Options steer a run. The zero value is the default strategy on one worker.
 type Options struct {
-	// Crew does the work. It serves one run.
+	// Crew does the work.
 	Crew *crew.Crew
 	// Memory caps the bytes that the run holds; zero means no cap.
 	Memory int64
@@ -52,6 +48,10 @@ type Options struct {
 	Engine string
 	// Proof, if not nil, receives the steps of a proof. The caller closes it.
 	Proof *proof.Writer
+	// Warm, if not nil, is an earlier proof, whole or partial, and Guess an input that
+	// violated a related query. Both are only hints.
+	Warm  *proof.File
+	Guess []float64
 	// Status, if not nil, is kept up to date while the run lasts.
 	Status *Status
 }

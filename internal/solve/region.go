@@ -11,7 +11,7 @@ import (
 
 // A region is the work on one box of the query.
 type region struct {
-	*solver
+	*Solver
 	index   int
 	team    *search.Team
 	outcome outcome
@@ -49,7 +49,7 @@ func (r *region) ended() bool { return r.outcome != pending }
 func (r *region) turn() {
 	r.engine.turn(r)
 	if r.outcome == refuted {
-		r.report(func() { r.bound = max(r.bound, 0) })
+		r.report(func() { r.bound = max(r.bound, r.run.Closed()) })
 	}
 }
 
@@ -82,11 +82,26 @@ func (r *region) reading() (bound float64, open int64) {
 	defer r.reader.Unlock()
 	bound = r.bound
 	for _, s := range r.searches {
-		// Closed subproblems are only known to be above zero.
 		lowest, count := s.Reading()
-		bound, open = max(bound, min(lowest, 0)), open+count
+		bound, open = max(bound, min(lowest, r.run.Closed())), open+count
 	}
 	return bound, open
+}
+
+// first returns the region before any reduction.
+func (r *region) first() *search.Scene {
+	scene := r.team.Begin(reduce.Start(r.problem.Net, &r.problem.Query.Regions[r.index]), r.index)
+	for _, side := range r.problem.Assume {
+		r.team.Assume(scene, side)
+	}
+	return scene
+}
+
+func (r *region) goals() (goals []*search.Goal) {
+	for i, c := range r.problem.Query.Regions[r.index].Clauses {
+		goals = append(goals, &search.Goal{Index: i, Clause: c})
+	}
+	return goals
 }
 
 // reduce makes the first scene, or a tighter one, and bounds the open clauses on it
@@ -95,14 +110,7 @@ func (r *region) reduce(e search.Effort, steps int) bool {
 	from, goals := r.scene, []*search.Goal(nil)
 	if from == nil {
 		r.announce("bounding")
-		region := &r.Query.Regions[r.index]
-		from = r.team.Begin(reduce.Start(r.Net, region), r.index)
-		for _, a := range r.Assume {
-			r.team.Assume(from, a.Value, a.Point, a.Above)
-		}
-		for i, c := range region.Clauses {
-			goals = append(goals, &search.Goal{Index: i, Clause: c})
-		}
+		from, goals = r.first(), r.goals()
 	} else {
 		r.announce("tightening")
 		for _, n := range r.roots {
@@ -131,10 +139,9 @@ func (r *region) raise(steps int) bool {
 	if len(r.roots) == 0 {
 		r.outcome = refuted
 	}
-	// Clauses that were closed earlier are only known to be above zero.
 	lowest := lowestBound(all)
-	if len(all) < len(r.Query.Regions[r.index].Clauses) {
-		lowest = min(lowest, 0)
+	if len(all) < len(r.problem.Query.Regions[r.index].Clauses) {
+		lowest = min(lowest, r.run.Closed())
 	}
 	r.report(func() { r.bound = max(r.bound, lowest) })
 	return len(r.roots) > 0 && !r.run.Crew.Stopped()
@@ -158,7 +165,13 @@ func (r *region) attack(budget int64) bool {
 }
 
 // begin adds a search from the roots.
-func (r *region) begin(m search.Method) searcher { return r.add(r.team.NewSearch(r.scene, r.roots, m)) }
+func (r *region) begin(m search.Method) searcher {
+	nodes := r.roots
+	if !m.Split.OnInputs() && r.plan.leaves != nil {
+		nodes, r.plan.leaves = r.plan.leaves, nil
+	}
+	return r.add(r.team.NewSearch(r.scene, nodes, m))
+}
 
 func (r *region) add(s searcher) searcher {
 	r.report(func() { r.searches = append(r.searches, s) })

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -10,14 +11,19 @@ import (
 	"holdfast/internal/search"
 )
 
-// A solver is one run on one problem.
-type solver struct {
-	Problem
+// A Solver is one run on one problem.
+type Solver struct {
+	problem Problem
 	options Options
 	engine  engine
 	run     search.Run
 	team    *search.Team
-	regions []*region
+	// open holds those of the regions that have not ended.
+	regions, open []*region
+	// longest is the budget of a turn while the regions are many.
+	longest int64
+	release func() bool
+	warm    warmth
 
 	mu sync.Mutex
 	// best is the strongest judgement so far, and point the input that got it.
@@ -28,36 +34,52 @@ type solver struct {
 
 // Solve decides p. The end of ctx is the verdict Timeout.
 func Solve(ctx context.Context, p Problem, o Options) (Result, error) {
-	e, err := findEngine(o.Engine)
+	s, err := Start(ctx, p, o)
 	if err != nil {
 		return Result{}, err
 	}
-	s := newSolver(ctx, p, o)
-	s.engine = e
-	defer s.run.Crew.StopWith(ctx)()
-	o.Status.follow(s.progress)
-	s.work()
-	r := s.result(ctx)
-	o.Status.follow(func() Progress { return r.Progress })
-	return r, nil
+	s.Advance(math.MaxInt64)
+	return s.End(), nil
 }
 
-func newSolver(ctx context.Context, p Problem, o Options) *solver {
+// Start returns a solver that has done no work yet. The caller must call End.
+func Start(ctx context.Context, p Problem, o Options) (*Solver, error) {
+	e, err := findEngine(o.Engine)
+	if err != nil {
+		return nil, err
+	}
+	if !Complete(o.Engine) && o.Proof != nil {
+		return nil, fmt.Errorf("the %s engine writes no proof; use a complete one", o.Engine)
+	}
 	if o.Crew == nil {
 		o.Crew = crew.New(1)
 	}
-	s := &solver{Problem: p, options: o, phase: "starting"}
-	s.run.Context, s.run.Crew, s.run.Lowered, s.run.Judge = ctx, o.Crew, p.Net, s.judge
+	s := &Solver{problem: p, options: o, engine: e, phase: "starting", longest: 20 * firstBudget}
+	s.run.Context, s.run.Crew, s.run.Lowered, s.run.Judge = ctx, o.Crew.Gang(), p.Net, s.judge
 	s.run.Memory, s.run.Proof = o.Memory, o.Proof
-	s.team = search.NewTeam(&s.run)
+	s.team, s.release = search.NewTeam(&s.run), s.run.Crew.StopWith(ctx)
 	for i := range p.Query.Regions {
-		s.regions = append(s.regions, &region{solver: s, index: i, bound: math.Inf(-1)})
+		s.regions = append(s.regions, &region{Solver: s, index: i, bound: math.Inf(-1)})
 	}
-	return s
+	s.open = slices.Clone(s.regions)
+	o.Status.follow(s.progress)
+	s.recall()
+	return s, nil
 }
 
-func (s *solver) judge(region int, x []float64) {
-	judgement, point := s.Judge(region, x)
+// End returns the result so far, which is Timeout if there is more to do.
+func (s *Solver) End() Result {
+	s.release()
+	r := s.result(s.run.Context)
+	s.options.Status.follow(func() Progress { return r.Progress })
+	return r
+}
+
+// Work returns the work done so far.
+func (s *Solver) Work() int64 { return s.team.Work() }
+
+func (s *Solver) judge(region int, x []float64) {
+	judgement, point := s.problem.Judge(region, x)
 	s.mu.Lock()
 	if judgement > s.best {
 		s.best, s.point = judgement, point
@@ -71,37 +93,48 @@ func (s *solver) judge(region int, x []float64) {
 // firstBudget is the work of a first round, unless the network asks for more.
 const firstBudget = 200_000
 
-// work gives the open regions ever longer turns, so that a hard one cannot hide
+// Advance works for about the given budget, and reports whether nothing is left to
+// do. It gives the open regions ever longer turns, so that a hard one cannot hide
 // another's counterexample.
-func (s *solver) work() {
-	open := slices.Clone(s.regions)
-	// While regions are many, each is one worker's, and keeps nothing between turns.
-	const few, longerTurn = 4, 8
-	for budget := int64(20 * firstBudget); len(open) > few*s.team.Size() && !s.run.Crew.Stopped(); budget *= longerTurn {
-		s.run.Crew.Each(len(open), func(worker, i int) {
-			r := open[i]
-			r.team = s.team.Solo(worker)
-			for start := r.team.Work(); r.team.Work()-start < budget && !r.ended() && !s.run.Crew.Stopped(); {
-				r.turn()
-			}
-			r.forget()
-		})
-		open = slices.DeleteFunc(open, (*region).ended)
-	}
-	for len(open) > 0 && !s.run.Crew.Stopped() {
-		for _, r := range open {
-			if r.team = s.team; !s.run.Crew.Stopped() {
-				r.turn()
-			}
-			if r.ended() {
-				r.forget()
-			}
+func (s *Solver) Advance(budget int64) (done bool) {
+	const few, longer = 4, 8
+	for start := s.Work(); len(s.open) > 0 && !s.run.Crew.Stopped(); {
+		if s.Work()-start >= budget {
+			return false
 		}
-		open = slices.DeleteFunc(open, (*region).ended)
+		if len(s.open) > few*s.team.Size() {
+			s.run.Crew.Each(len(s.open), func(worker, i int) { s.open[i].alone(worker, s.longest) })
+			s.longest *= longer
+		} else {
+			s.round()
+		}
+		s.open = slices.DeleteFunc(s.open, (*region).ended)
+	}
+	return true
+}
+
+// round gives each open region a turn with all of the workers.
+func (s *Solver) round() {
+	for _, r := range s.open {
+		if r.team = s.team; !s.run.Crew.Stopped() {
+			r.turn()
+		}
+		if r.ended() {
+			r.forget()
+		}
 	}
 }
 
-func (s *solver) result(ctx context.Context) Result {
+// alone works on one of many regions with one worker, and keeps nothing afterwards.
+func (r *region) alone(worker int, budget int64) {
+	r.team = r.Solver.team.Solo(worker)
+	for start := r.team.Work(); r.team.Work()-start < budget && !r.ended() && !r.run.Crew.Stopped(); {
+		r.turn()
+	}
+	r.forget()
+}
+
+func (s *Solver) result(ctx context.Context) Result {
 	r := Result{Point: s.point, Progress: s.progress()}
 	if search.Tune("WORK", 0) > 0 {
 		r.Subproblems = s.team.Work() / 1e3
@@ -114,7 +147,7 @@ func (s *solver) result(ctx context.Context) Result {
 		r.Verdict, r.Point = Unsat, nil
 	case s.run.Full.Load():
 		r.Reason = "the memory cap was reached"
-	case !proved && (ctx.Err() != nil || s.run.Crew.Stopped()):
+	case slices.ContainsFunc(s.regions, func(r *region) bool { return !r.ended() }):
 		r.Verdict, r.Point = Timeout, nil
 	case s.best == OnlyReal:
 		r.Reason = "a point violates the property over the reals, but none was found that does so in the model's number type"
@@ -130,7 +163,7 @@ func (s *solver) result(ctx context.Context) Result {
 	return r
 }
 
-func (s *solver) progress() Progress {
+func (s *Solver) progress() Progress {
 	s.mu.Lock()
 	p := Progress{Phase: s.phase, Bound: math.Inf(1), Subproblems: s.run.Subproblems.Load(), Bytes: s.run.Bytes.Load()}
 	s.mu.Unlock()
@@ -141,7 +174,7 @@ func (s *solver) progress() Progress {
 	return p
 }
 
-func (s *solver) announce(phase string) {
+func (s *Solver) announce(phase string) {
 	s.mu.Lock()
 	s.phase = phase
 	s.mu.Unlock()

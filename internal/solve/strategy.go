@@ -31,14 +31,15 @@ type automatic struct{}
 
 // A plan is what the strategy keeps between rounds.
 type plan struct {
-	budget int64
-	rivals []rival
+	budget  int64
+	rivals  []rival
 	learner *search.Learner
 	// level indexes the next effort, and price is what that is expected to cost.
 	level int
 	price int64
 	// searched is the work that the searches have had since the last tightening.
 	searched int64
+	reuse
 }
 
 // A rival is one of the searches that take turns.
@@ -55,14 +56,20 @@ func (v *rival) pace() float64 { return v.gain / max(v.work, 1) }
 
 func (p *plan) lengthen() { p.budget = min(2*p.budget, longestRound) }
 
-var efforts = []search.Effort{{Steps: 8}, {Steps: 16, Splits: 4}, {Steps: 20, Splits: 24}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600}}
-
-func passes(e search.Effort) int64 { return int64(1 + 2*e.Steps + 20*e.Splits) }
+var efforts = []search.Effort{
+	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: int(search.Tune("S2", 12)), Splits: int(search.Tune("L2", 24))}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
+}
 
 func (automatic) turn(r *region) {
 	p := &r.plan
 	if r.scene == nil && !r.open() {
 		return
+	}
+	if p.memo != nil && p.searched >= p.patience {
+		r.dropSearches()
+		if p.rivals, p.searched = nil, 0; !r.replay() {
+			return
+		}
 	}
 	if len(p.rivals) == 0 {
 		r.enlist()
@@ -96,8 +103,14 @@ func (r *region) open() bool {
 	p, pass := &r.plan, bound.Cost(r.scene.Net)
 	p.budget = max(firstBudget, 100*pass)
 	p.price = (r.team.Work() - before) * 4
+	if !r.revisit() {
+		return false
+	}
 	if r.scene.Net.Inputs <= fewInputs {
 		return r.attack(pass)
+	}
+	if r.assess(); p.memo != nil && p.patience == 0 {
+		return true
 	}
 	if !r.raise(4) || !r.attack(pass) || !r.raise(rootSteps) {
 		return false
@@ -173,30 +186,42 @@ func (r *region) stuckOnTie() bool {
 		r.scene.PivotCost() <= smallLP && -lowestBound(r.roots) < tie*r.scene.Nearest()
 }
 
-var eager = search.Tune("EAGER", 1)
+// stuck reports whether the leading search has closed next to nothing.
+func (p *plan) stuck() bool { return p.rivals[0].left > 0.999 }
 
 func (r *region) worthTightening() bool {
+	// A search that is stuck gets this many times less patience.
+	const haste = 16
 	p := &r.plan
 	if p.level == len(efforts) || r.scene.Net.Inputs <= fewInputs || len(r.scene.Net.Layers) < 3 {
 		return false
 	}
-	patience := eager
-	if p.rivals[0].left > 0.999 {
-		patience /= 8
+	if p.memo != nil && p.stuck() {
+		p.patience /= haste
 	}
-	return float64(p.searched) > patience*float64(p.price)
+	if p.memo != nil && p.price*4 > p.patience { // the earlier proof is the better buy
+		return false
+	}
+	return p.searched > p.price || p.stuck() && p.searched > p.price/haste
 }
 
+// tighten reduces the scene with the next effort, and starts the searches afresh.
 func (r *region) tighten() {
+	// A bound that improves less than this, and leaves the search stuck, is far off.
+	const promising = 3
 	p, before := &r.plan, r.team.Work()
+	stuck, old, e := p.stuck(), lowestBound(r.roots), efforts[p.level]
 	r.dropSearches()
 	p.rivals, p.searched = nil, 0
-	e := efforts[p.level]
 	if !r.reduce(e, rootSteps) {
 		return
 	}
 	r.trace(fmt.Sprint("tighten ", e, " root ", lowestBound(r.roots)))
-	if p.level++; p.level < len(efforts) {
-		p.price = (r.team.Work() - before) * passes(efforts[p.level]) / passes(e)
+	// Looseness compounds from layer to layer, so a small step would be wasted.
+	if p.level++; p.level == 1 && stuck && lowestBound(r.roots) < old/promising && search.Tune("SKIP", 1) > 0 {
+		p.level++
+	}
+	if p.level < len(efforts) {
+		p.price = (r.team.Work() - before) * efforts[p.level].Passes() / e.Passes()
 	}
 }

@@ -1,0 +1,270 @@
+// Package radius brackets the largest distance within which no input near a sample
+// violates a property.
+//
+// Proving gets steeply harder toward that distance, while attacking stays cheap. So
+// the attack finds the upper end first, and one query just below it usually settles
+// both. Only while that query resists do easier ones raise the lower end.
+package radius
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"holdfast/internal/proof"
+	"holdfast/internal/solve"
+)
+
+// A Family is one question at every distance.
+type Family struct {
+	// At returns the query at a distance. It has one region.
+	At func(distance float64) (solve.Problem, error)
+	// Center is the sample, as the network takes it.
+	Center []float64
+	// Distance is at least a point's true distance from the sample.
+	Distance func(x []float64) float64
+	// Margin is negative where the network's own run violates.
+	Margin func(x []float64) float64
+	// Limit is the largest distance to try.
+	Limit float64
+	// Head, if not nil, returns the head of a query's proof, so that proofs can be reused.
+	Head func(solve.Problem) proof.Head
+}
+
+// Options steer a search.
+type Options struct {
+	solve.Options
+	// Precision is the width at which the bracket is good enough.
+	Precision float64
+	// Grid, if not empty, holds the only distances to ask about, in rising order.
+	Grid []float64
+	// Cold is plain bisection, with nothing shared between its queries.
+	Cold bool
+}
+
+// A Result is a bracket.
+type Result struct {
+	// Lower is proved safe, unless it is zero. Point violates within Upper, which is
+	// +Inf if there is no such point.
+	Lower, Upper float64
+	Point        []float64
+	// Verdict is Sat once the bracket is narrow, and Unsat if all distances are safe.
+	Verdict     solve.Verdict
+	Reason      string
+	Subproblems int64
+}
+
+type search struct {
+	Family
+	Options
+	Result
+	ctx context.Context
+	err error
+}
+
+// Find brackets the distance. If ctx ends first, the bracket is just wider.
+func Find(ctx context.Context, f Family, o Options) (Result, error) {
+	s := &search{Family: f, Options: o, Result: Result{Upper: math.Inf(1)}, ctx: ctx}
+	if len(o.Grid) > 0 {
+		s.Limit = o.Grid[len(o.Grid)-1]
+	}
+	if o.Cold {
+		s.bisect()
+	} else {
+		s.approach()
+	}
+	switch _, open := s.between(s.Lower, s.Upper); {
+	case !open && s.Point != nil:
+		s.Verdict, s.Reason = solve.Sat, ""
+	case !open:
+		s.Verdict, s.Reason = solve.Unsat, ""
+	case s.Reason == "":
+		s.Verdict = solve.Timeout
+	}
+	if i, _ := slices.BinarySearch(o.Grid, s.Upper); i < len(o.Grid) {
+		s.Upper = o.Grid[i]
+	}
+	return s.Result, s.err
+}
+
+func (s *search) stopped() bool { return s.err != nil || s.ctx.Err() != nil || s.Crew.Stopped() }
+
+// between returns a distance about midway, and whether any is worth asking.
+func (s *search) between(lo, hi float64) (distance float64, ok bool) {
+	if len(s.Grid) > 0 {
+		inside := s.inside(lo, hi)
+		if len(inside) == 0 {
+			return 0, false
+		}
+		return inside[(len(inside)-1)/2], true
+	}
+	if hi > s.Limit && s.Limit-lo <= s.Precision {
+		return s.Limit, lo < s.Limit
+	}
+	distance = lo/2 + min(hi, s.Limit)/2
+	return distance, hi-lo > s.Precision && lo < distance && distance < hi
+}
+
+func (s *search) inside(lo, hi float64) []float64 {
+	return slices.DeleteFunc(slices.Clone(s.Grid), func(d float64) bool { return d <= lo || d >= hi })
+}
+
+// last returns the least distance whose proof would end the search.
+func (s *search) last() float64 {
+	if inside := s.inside(s.Lower, s.Upper); len(inside) > 0 {
+		return inside[len(inside)-1]
+	}
+	return min(s.Upper-0.999*s.Precision, math.Nextafter(s.Upper, 0), s.Limit)
+}
+
+func (s *search) bisect() {
+	for ceiling := math.Inf(1); !s.stopped(); {
+		distance, ok := s.between(s.Lower, min(s.Upper, ceiling))
+		if !ok {
+			return
+		}
+		if p := s.ask(distance, nil); p != nil {
+			p.Advance(math.MaxInt64)
+			if verdict, _ := s.conclude(p); verdict == solve.Unknown {
+				ceiling = distance
+			}
+		}
+	}
+}
+
+func (s *search) approach() {
+	// The ladder starts after the first budget, with a share that grows to the largest.
+	const firstBudget, longestBudget, largestShare = 300e6, 1e9, 2.0
+	var earlier *proof.File
+	steps := ladder{search: s, allowance: firstBudget / 8, ceiling: math.Inf(1)}
+	defer steps.stop()
+	for share := 0.125; !s.stopped(); {
+		s.attack()
+		if _, open := s.between(s.Lower, s.Upper); !open {
+			return
+		}
+		p := s.ask(s.last(), earlier)
+		if p == nil {
+			return
+		}
+		for budget := firstBudget; !p.Advance(int64(budget)); budget = min(2*budget, longestBudget) {
+			if steps.climb(int64(share*budget), p.distance); p.distance >= s.Upper {
+				break
+			}
+			share = min(1.5*share, largestShare)
+		}
+		var verdict solve.Verdict
+		if verdict, earlier = s.conclude(p); verdict == solve.Unknown {
+			steps.climb(math.MaxInt64, p.distance)
+			return
+		}
+	}
+}
+
+// A probe is the query at one distance, under way.
+type probe struct {
+	*solve.Solver
+	problem  solve.Problem
+	distance float64
+	memory   *proof.Memory
+}
+
+// ask returns nil after an error.
+func (s *search) ask(distance float64, earlier *proof.File) *probe {
+	const memoryShare, mostMemory = 16, 256 << 20
+	p, o := &probe{distance: distance}, s.Options.Options
+	if p.problem, s.err = s.At(distance); s.err != nil {
+		return nil
+	}
+	if !s.Cold {
+		o.Warm, o.Guess = earlier, s.Point
+	}
+	if !s.Cold && s.Head != nil {
+		limit := int64(mostMemory)
+		if o.Memory > 0 {
+			limit = min(limit, o.Memory/memoryShare)
+		}
+		p.memory = proof.NewMemory(s.Head(p.problem), limit)
+		o.Proof = p.memory.Writer
+	}
+	if p.Solver, s.err = solve.Start(s.ctx, p.problem, o); s.err != nil {
+		return nil
+	}
+	return p
+}
+
+// conclude ends a probe and takes in what it found. It returns the proof, if one was
+// kept and may yet be of use.
+func (s *search) conclude(p *probe) (solve.Verdict, *proof.File) {
+	r := p.End()
+	s.Subproblems += r.Subproblems
+	switch r.Verdict {
+	case solve.Unsat:
+		s.Lower = max(s.Lower, p.distance)
+	case solve.Sat:
+		if s.Cold {
+			s.Upper, s.Point = p.distance, r.Point
+		} else {
+			s.accept(r.Point, p.distance)
+		}
+	case solve.Unknown:
+		s.Reason = r.Reason
+	default:
+	}
+	if _, open := s.between(s.Lower, s.Upper); !open || p.memory == nil || s.stopped() {
+		return r.Verdict, nil
+	}
+	return r.Verdict, p.memory.Finish(proof.End{})
+}
+
+// A ladder raises the lower end by bisection, and gives up on a rung that takes more
+// than its allowance. Each rung starts from the proof of the last.
+type ladder struct {
+	*search
+	rung      *probe
+	earlier   *proof.File
+	allowance int64
+	// ceiling is the lowest distance that was too hard for this allowance.
+	ceiling float64
+}
+
+// climb works for about the given budget, on distances below top.
+func (l *ladder) climb(budget int64, top float64) {
+	const patience = 4
+	for budget > 0 && !l.stopped() {
+		if l.rung == nil {
+			distance, ok := l.between(l.Lower, min(l.ceiling, top, l.Upper))
+			if !ok && l.ceiling >= min(top, l.Upper) {
+				return
+			}
+			if !ok {
+				l.ceiling, l.allowance = math.Inf(1), patience*l.allowance
+				continue
+			}
+			if l.rung = l.ask(distance, l.earlier); l.rung == nil {
+				return
+			}
+		}
+		before := l.rung.Work()
+		done := l.rung.Advance(min(budget, l.allowance-before))
+		if budget -= l.rung.Work() - before; !done && l.rung.Work() < l.allowance {
+			continue
+		}
+		verdict, file := l.conclude(l.rung)
+		switch verdict {
+		case solve.Unsat:
+			l.earlier = file
+		case solve.Unknown: // no allowance would help
+			top = l.rung.distance
+		default:
+			l.ceiling = l.rung.distance
+		}
+		l.rung = nil
+	}
+}
+
+func (l *ladder) stop() {
+	if l.rung != nil {
+		l.conclude(l.rung)
+	}
+}

@@ -1,0 +1,199 @@
+package search
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"holdfast/internal/proof"
+)
+
+// A Memo is what an earlier proof suggests for one region: how to bound each
+// neuron, and how to split each clause. All of it is proved again.
+type Memo struct {
+	file *proof.File
+	// rename gives each of the proof's values its number in the present network, or −1.
+	rename []int32
+	// first is the proof's first list of bounds, which the plain passes gave.
+	first proof.ID
+	// lemmas holds the last lemma on each side of each neuron, and trees each clause's last tree.
+	lemmas map[int32]*[2]proof.ID
+	trees  map[int]*sketch
+
+	// LemmaBytes is the size of the lemmas.
+	LemmaBytes int64
+
+	frames sync.Map
+}
+
+// A sketch is a tree of splits on neurons. A leaf may have multipliers.
+type sketch struct {
+	neuron   int32
+	children *[2]sketch
+	// step holds the multipliers of a clause's leaf, and dual those of a lemma's.
+	step proof.ID
+	dual *proof.Dual
+}
+
+// NewMemos sorts a proof's steps by region.
+func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
+	memos, of := map[int]*Memo{}, make([]*Memo, len(file.Steps)+1)
+	// base is the step from which only splits of neurons lead to a step, unless an
+	// input was split on the way to it.
+	base := make([]proof.ID, len(file.Steps)+1)
+	var leaves []*proof.Outline
+	for i := range file.Steps {
+		s := &file.Steps[i]
+		m := of[s.Parent]
+		switch {
+		case s.Kind == proof.Root:
+			m = &Memo{file: file, rename: rename, lemmas: map[int32]*[2]proof.ID{}, trees: map[int]*sketch{}}
+			memos[int(s.Region)], base[s.ID] = m, s.ID
+		case m == nil:
+		case s.Kind == proof.Bounds && base[s.Parent] == s.Parent:
+			if base[s.ID] = s.ID; m.first == 0 {
+				m.first = s.ID
+			}
+		case s.Kind == proof.Split && s.Point == 0 && int(s.Value) >= file.Head.Query.Inputs:
+			base[s.ID] = base[s.Parent]
+		case s.Kind == proof.Lemma && base[s.Parent] == s.Parent:
+			m.addLemma(s)
+		case s.Kind == proof.Leaf && base[s.Parent] != 0 && s.Clause != proof.NoClause:
+			leaves = append(leaves, s)
+		}
+		of[s.ID] = m
+	}
+	bases, places := map[*sketch]proof.ID{}, map[proof.ID]*sketch{}
+	for _, leaf := range slices.Backward(leaves) {
+		m := of[leaf.ID]
+		root := m.trees[int(leaf.Clause)]
+		if root == nil {
+			root = &sketch{}
+			m.trees[int(leaf.Clause)], bases[root] = root, base[leaf.Parent]
+		}
+		if bases[root] == base[leaf.Parent] {
+			if place := m.place(root, leaf.Parent, places); place != nil && place.children == nil {
+				place.step = leaf.ID
+			}
+		}
+	}
+	return memos
+}
+
+func (m *Memo) name(old int32) int32 {
+	if old < 0 || int(old) >= len(m.rename) {
+		return -1
+	}
+	return m.rename[old]
+}
+
+func (m *Memo) addLemma(s *proof.Outline) {
+	name := m.name(s.Value)
+	if name < 0 || s.Side > proof.Upper {
+		return
+	}
+	if m.lemmas[name] == nil {
+		m.lemmas[name] = new([2]proof.ID)
+	}
+	side := &m.lemmas[name][s.Side]
+	if *side != 0 {
+		m.LemmaBytes -= int64(m.file.Step(*side).Size())
+	}
+	*side, m.LemmaBytes = s.ID, m.LemmaBytes+int64(s.Size())
+}
+
+// place returns the node of a tree that a state stands for, and makes the path to
+// it. It returns nil if the tree already goes another way.
+func (m *Memo) place(root *sketch, state proof.ID, places map[proof.ID]*sketch) *sketch {
+	var path []*proof.Outline
+	at := root
+	for s := m.file.Step(state); s.Kind == proof.Split; s = m.file.Step(s.Parent) {
+		if known := places[s.ID]; known != nil {
+			at = known
+			break
+		}
+		path = append(path, s)
+	}
+	for _, s := range slices.Backward(path) {
+		if at.children == nil && at.step == 0 {
+			at.neuron, at.children = m.name(s.Value), new([2]sketch)
+		}
+		if at.children == nil || at.neuron != m.name(s.Value) {
+			return nil
+		}
+		if s.Side == proof.Lower {
+			at = &at.children[1]
+		} else {
+			at = &at.children[0]
+		}
+		places[s.ID] = at
+	}
+	return at
+}
+
+// lemma returns the tree for one side of a neuron, or nil. It lasts until body is used again.
+func (m *Memo) lemma(name int32, side int, body *proof.Body) *sketch {
+	ids := m.lemmas[name]
+	if ids == nil || ids[side] == 0 || m.file.Read(ids[side], body) != nil {
+		return nil
+	}
+	root := &sketch{}
+	pending := []*sketch{root}
+	for i := 0; i < len(body.Nodes) && len(pending) > 0; i++ {
+		switch node, at := &body.Nodes[i], pop(&pending); node.Kind {
+		case proof.SplitNode:
+			at.neuron, at.children = m.name(node.Value), new([2]sketch)
+			pending = append(pending, &at.children[1], &at.children[0])
+		case proof.LeafNode:
+			at.dual = &node.Dual
+		default:
+		}
+	}
+	return root
+}
+
+// frame returns the present names of a frame's neurons.
+func (m *Memo) frame(id proof.ID) []int32 {
+	if known, ok := m.frames.Load(id); ok {
+		return known.([]int32)
+	}
+	var body proof.Body
+	if id == 0 || int(id) > len(m.file.Steps) || m.file.Step(id).Kind != proof.Frame || m.file.Read(id, &body) != nil {
+		return nil
+	}
+	for i, old := range body.Values {
+		body.Values[i] = m.name(old)
+	}
+	m.frames.Store(id, body.Values)
+	return body.Values
+}
+
+// Distance says how far the plain bounds of a scene's neurons are from the earlier
+// query's, as a share of their widths. It is zero for the same query, and about one
+// or more for an unrelated one.
+func (m *Memo) Distance(s *Scene) float64 {
+	var body proof.Body
+	if m.first == 0 || m.file.Read(m.first, &body) != nil {
+		return math.Inf(1)
+	}
+	old := map[int32]proof.Claim{}
+	for _, c := range body.Claims {
+		old[m.name(c.Value)] = c
+	}
+	sum, count := 0.0, 0
+	for v, name := range s.Net.Names[:s.Net.Hidden()] {
+		if name < 0 {
+			continue
+		}
+		lo, hi, apart := s.Net.Lo[v], s.Net.Hi[v], 1.0
+		if c, ok := old[name]; ok {
+			apart = (math.Abs(float64(c.Lo-lo)) + math.Abs(float64(c.Hi-hi))) / float64(max(hi-lo, c.Hi-c.Lo))
+		}
+		if count++; apart < 2 {
+			sum += apart
+		} else {
+			sum += 2
+		}
+	}
+	return sum / float64(max(count, 1))
+}

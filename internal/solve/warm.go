@@ -1,0 +1,173 @@
+package solve
+
+import (
+	"fmt"
+	"slices"
+
+	"holdfast/internal/bound"
+	"holdfast/internal/network"
+	"holdfast/internal/proof"
+	"holdfast/internal/query"
+	"holdfast/internal/search"
+)
+
+// warmth is what earlier runs suggest for this one.
+type warmth struct {
+	memos map[int]*search.Memo
+	guess []float64
+}
+
+// reuse is the part of a plan that concerns an earlier proof.
+type reuse struct {
+	// memo is nil once it has been used, or found to be of no use.
+	memo     *search.Memo
+	distance float64
+	// patience is the work that the searches get first, since they may need less.
+	patience int64
+	// leaves, if not nil, is what a replay has left open.
+	leaves []*search.Node
+}
+
+// Queries are the same up to small changes within the first distance, and have
+// nothing to teach each other beyond the second.
+const near, unrelated = 0.03, 0.6
+
+// recall reads the hints, and tries an earlier counterexample as it stands.
+func (s *Solver) recall() {
+	const fewRegions = 8
+	s.warm.guess = s.options.Guess
+	if file := s.options.Warm; file != nil {
+		s.warm.memos = search.NewMemos(file, rename(&file.Head, s.problem.Net))
+		if s.warm.guess == nil {
+			s.warm.guess = file.End.Point
+		}
+	}
+	if len(s.warm.guess) != s.problem.Net.Inputs {
+		s.warm.guess = nil
+	}
+	for i := 0; s.warm.guess != nil && i < min(len(s.regions), fewRegions) && s.best != Confirmed; i++ {
+		s.judge(i, slices.Clone(s.warm.guess))
+	}
+}
+
+// rename matches a proof's neurons with a network's, by their places in the graph.
+func rename(head *proof.Head, net *network.Net) (names []int32) {
+	type piece struct{ node, piece int }
+	layers := map[piece][]*network.Layer{}
+	for i := range net.Layers {
+		if l := &net.Layers[i]; l.Kind == network.ReLU {
+			key := piece{l.Origin.Node, l.Origin.Piece}
+			layers[key] = append(layers[key], l)
+		}
+	}
+	// The proof's numbers are not trusted to be small.
+	names = slices.Repeat([]int32{-1}, 4*net.Values())
+	for _, old := range head.Neurons {
+		values := map[int32]int32{}
+		for _, l := range layers[piece{old.Node, old.Piece}] {
+			for i, element := range l.Origin.Elements {
+				values[element] = int32(l.First + i)
+			}
+		}
+		for i, element := range old.Elements {
+			if value, ok := values[element]; ok && old.First >= 0 && old.First+i < len(names) {
+				names[old.First+i] = value
+			}
+		}
+	}
+	return names
+}
+
+// revisit attacks from an earlier counterexample, and reports whether there is more to do.
+func (r *region) revisit() bool {
+	if r.warm.guess != nil && !r.options.NoAttack {
+		r.team.Revisit(r.scene, r.roots, r.warm.guess)
+	}
+	return !r.run.Crew.Stopped()
+}
+
+// assess decides, from the plain bounds, whether and when to use an earlier proof.
+func (r *region) assess() {
+	m := r.warm.memos[r.index]
+	if m == nil {
+		return
+	}
+	p := &r.plan
+	// Lemmas hold four bytes for each neuron of each leaf.
+	leaves := m.LemmaBytes / int64(2*r.scene.Net.Hidden()+1)
+	for _, clause := range r.earlierClauses() {
+		leaves += int64(m.Leaves(clause))
+	}
+	if p.distance = m.Distance(r.scene); p.distance > unrelated || leaves == 0 {
+		return
+	}
+	if p.memo = m; p.distance > near {
+		p.patience = int64(p.distance/unrelated*float64(leaves*bound.Cost(r.scene.Net)))/bound.Lanes + 1
+	}
+}
+
+// earlierClauses returns, for each root, the earlier query's clause on the same
+// variables, or −1.
+func (r *region) earlierClauses() []int {
+	old, matches := map[string]int{}, make([]int, len(r.roots))
+	if regions := r.options.Warm.Head.Query.Regions; r.index < len(regions) {
+		for i, c := range regions[r.index].Clauses {
+			old[signature(&regions[r.index], c)] = i + 1
+		}
+	}
+	for i, n := range r.roots {
+		matches[i] = old[signature(&r.problem.Query.Regions[r.index], n.Goal.Clause)] - 1
+	}
+	return matches
+}
+
+func signature(region *query.Region, c query.Clause) string {
+	var text []byte
+	for _, row := range c.Rows {
+		for _, t := range region.Rows[row].Terms {
+			text = fmt.Append(text, t.Var, t.Coef.Sign(), " ")
+		}
+		text = append(text, ';')
+	}
+	return string(text)
+}
+
+// replay proves the earlier proof's lemmas and leaves again, as far as they still
+// hold, and reports whether there is more to do.
+func (r *region) replay() bool {
+	p, m := &r.plan, r.plan.memo
+	p.memo = nil
+	e, before := search.Effort{Memo: m}, r.team.Work()
+	if p.distance > near {
+		e.Steps = 1
+	}
+	if m.LemmaBytes > 0 && !r.reduce(e, 0) {
+		return false
+	}
+	// The next tightening must be a greater one than that.
+	for p.level < len(efforts)-1 && p.price < 2*(r.team.Work()-before) {
+		p.price = p.price * efforts[p.level+1].Passes() / efforts[p.level].Passes()
+		p.level++
+	}
+	if p.distance > near && !r.raise(rootSteps) {
+		return false
+	}
+	r.trace(fmt.Sprint("replay lemmas ", p.distance))
+	leaves, roots := map[*search.Goal][]*search.Node{}, []*search.Node(nil)
+	for i, clause := range r.earlierClauses() {
+		if open := r.team.Replay(r.scene, r.roots[i], m, clause); len(open) > 0 {
+			roots, leaves[r.roots[i].Goal] = append(roots, r.roots[i]), open
+		}
+	}
+	if r.run.Crew.Stopped() {
+		return false
+	}
+	if r.roots = roots; !r.raise(rootSteps) {
+		return false
+	}
+	for _, root := range r.roots {
+		p.leaves = append(p.leaves, leaves[root.Goal]...)
+	}
+	r.trace(fmt.Sprint("replay leaves ", len(p.leaves)))
+	return true
+}
