@@ -27,9 +27,9 @@ func (b *Batch) adopt(p *reduce.Panel) {
 			switch {
 			case lambda != lambda:
 			case v.Hi[i] <= 0:
-				v.Param[i] = min(-lambda, 0)
+				v.Param[i] = -lambda
 			case v.Lo[i] >= 0:
-				v.Param[i] = max(a-lambda, 0)
+				v.Param[i] = a - lambda
 			case a > 0:
 				v.Param[i] = min(max(lambda/a, 0), 1)
 			}

@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -164,6 +163,9 @@ func (f *File) add(kind uint32, payload []byte, at int64) bool {
 			step.outline(&o)
 			o.size = int32(len(step.b))
 			o.offset = at + int64(len(payload)-len(d.b)-len(step.b))
+			if n := len(f.Steps); n == cap(f.Steps) { // room for the rest at this density, within reason
+				f.Steps = slices.Grow(f.Steps, int(min(max(1.1*float64(f.size-at)/float64(at), 0.25), 15)*float64(n)))
+			}
 			f.Steps = append(f.Steps, o)
 			d.require(!step.bad)
 		}
@@ -179,10 +181,12 @@ func (f *File) add(kind uint32, payload []byte, at int64) bool {
 
 // order sorts the steps, and reports whether their IDs count up from 1.
 func (f *File) order() bool {
-	slices.SortFunc(f.Steps, func(a, b Outline) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range f.Steps {
-		if f.Steps[i].ID != ID(i+1) {
-			return false
+		for id := f.Steps[i].ID; id != ID(i+1); id = f.Steps[i].ID {
+			if id == 0 || id > ID(len(f.Steps)) || f.Step(id).ID == id {
+				return false
+			}
+			f.Steps[i], f.Steps[id-1] = f.Steps[id-1], f.Steps[i]
 		}
 	}
 	return true

@@ -148,7 +148,8 @@ func (s *search) approach() {
 			return
 		}
 		for budget := firstBudget; !p.Advance(int64(budget)); budget = min(2*budget, longestBudget) {
-			if steps.climb(int64(share*budget), p.distance); p.distance >= s.Upper {
+			steps.climb(int64(share*budget), math.Inf(1))
+			if _, open := s.between(s.Lower, s.Upper); !open || p.distance >= s.Upper {
 				break
 			}
 			share = min(1.5*share, largestShare)

@@ -87,3 +87,33 @@ func (w *worker) followLead(l *lead, goals *[attack.Lanes]*Goal) bool {
 	}
 	return l.goal != nil
 }
+
+// Suggest tries the point of the scene that is nearest to an input, and returns the
+// goal that it comes nearest to violating.
+func (t *Team) Suggest(s *Scene, nodes []*Node, x []float64) *Goal {
+	w, net := t.workers[0], s.Net
+	offsets := make([]float64, net.Inputs)
+	for i, input := range net.Free {
+		offsets[i] = min(max(x[input]-net.Center[i], -net.Radius[i]), net.Radius[i])
+	}
+	w.tryOffsets(s, nodes[0].Goal, offsets)
+	nearest, least := nodes[0].Goal, float32(math.Inf(1))
+	for _, n := range nodes {
+		if miss, _ := w.points.Miss(0, &n.Goal.Clause); miss < least {
+			nearest, least = n.Goal, miss
+		}
+	}
+	w.offer(s, nearest, 0)
+	return nearest
+}
+
+// Revisit descends from an input that violated a related query.
+func (t *Team) Revisit(s *Scene, nodes []*Node, x []float64) {
+	w, nearest := t.workers[0], t.Suggest(s, nodes, x)
+	if w.Crew.Stopped() {
+		return
+	}
+	if better := w.polish(s, nearest, 0, float32(w.record.get())); better != nil {
+		w.Judge(s.Region, better)
+	}
+}

@@ -23,6 +23,8 @@ type tree struct {
 	root   *twig
 	leaves byBound
 	splits int
+	// wanted is the bound beyond which no leaf is split.
+	wanted float64
 }
 
 type twig struct {
@@ -51,35 +53,39 @@ var (
 )
 
 // plant makes each lane's pass the root of a tree.
-func (l *lemmas) plant(first int, splitting bool) {
+func (l *lemmas) plant(first int, wanted float64) {
 	roots := make([]twig, 2*len(l.lo))
 	twigs := make([]*twig, len(roots))
 	for lane := range roots {
 		root := &roots[lane]
 		root.Goal, root.Bound, root.tree, root.witness = &Goal{}, l.batch.Best[lane], lane, root
 		root.Goal.Rows = l.row(first + lane/2)
-		l.trees[lane], twigs[lane] = tree{root: root, leaves: byBound{root}}, root
+		l.trees[lane], twigs[lane] = tree{root: root, leaves: byBound{root}, wanted: wanted}, root
 	}
-	l.harvest(twigs, splitting || l.log != nil, splitting)
+	l.harvest(twigs)
 }
 
-// harvest takes from each lane its twig's bound and, if asked, its parameters and
-// how to split it.
-func (l *lemmas) harvest(twigs []*twig, save, splitting bool) {
+// harvest takes from each lane its twig's bound and, if they may be needed, its
+// parameters and how to split it.
+func (l *lemmas) harvest(twigs []*twig) {
 	l.clearForks()
+	splitting := false
 	for lane, t := range twigs {
 		if best := l.batch.Best[lane]; best > t.Bound {
 			t.Bound, t.witness = best, t
 		}
-		if save {
+		f := fork{slack: l.batch.Slack[lane]}
+		if t.Bound < l.trees[t.tree].wanted {
+			f.node, splitting = &t.Node, true
+		}
+		if f.node != nil || l.log != nil {
 			t.params = l.batch.Save(lane)
 		}
-		l.forks = append(l.forks, fork{node: &t.Node, slack: l.batch.Slack[lane]})
+		l.forks = append(l.forks, f)
 	}
-	if !splitting {
-		return
+	if splitting {
+		l.nominate(l.forks, 1)
 	}
-	l.nominate(l.forks, 1)
 	for lane, t := range twigs {
 		if t.final = l.forks[lane].count == 0; !t.final {
 			t.halves = l.forks[lane].options[0].halves
@@ -142,7 +148,7 @@ func (l *lemmas) grow(splits int) {
 func (l *lemmas) boundTwigs(twigs []*twig) {
 	l.load(twigs, true)
 	l.ascend(lemmaSteps, lemmaRates, func(bool) bool { return true })
-	l.harvest(twigs, true, true)
+	l.harvest(twigs)
 	l.Subproblems.Add(int64(len(twigs)))
 	for i := 0; i < len(twigs); i += 2 {
 		leaves := &l.trees[twigs[i].tree].leaves

@@ -28,8 +28,8 @@ type Memo struct {
 
 // A sketch is a tree of splits on neurons. A leaf may have multipliers.
 type sketch struct {
-	neuron   int32
-	children *[2]sketch
+	neuron, leaves int32
+	children       *[2]sketch
 	// step holds the multipliers of a clause's leaf, and dual those of a lemma's.
 	step proof.ID
 	dual *proof.Dual
@@ -63,7 +63,7 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 		}
 		of[s.ID] = m
 	}
-	bases, places := map[*sketch]proof.ID{}, map[proof.ID]*sketch{}
+	bases, places := map[*sketch]proof.ID{}, make([]*sketch, len(file.Steps)+1)
 	for _, leaf := range slices.Backward(leaves) {
 		m := of[leaf.ID]
 		root := m.trees[int(leaf.Clause)]
@@ -77,7 +77,17 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 			}
 		}
 	}
+	for root := range bases {
+		root.count()
+	}
 	return memos
+}
+
+func (k *sketch) count() int32 {
+	if k.leaves = 1; k.children != nil {
+		k.leaves = k.children[0].count() + k.children[1].count()
+	}
+	return k.leaves
 }
 
 func (m *Memo) name(old int32) int32 {
@@ -104,8 +114,8 @@ func (m *Memo) addLemma(s *proof.Outline) {
 
 // place returns the node of a tree that a state stands for, and makes the path to
 // it. It returns nil if the tree already goes another way.
-func (m *Memo) place(root *sketch, state proof.ID, places map[proof.ID]*sketch) *sketch {
-	var path []*proof.Outline
+func (m *Memo) place(root *sketch, state proof.ID, places []*sketch) *sketch {
+	path := make([]*proof.Outline, 0, 32)
 	at := root
 	for s := m.file.Step(state); s.Kind == proof.Split; s = m.file.Step(s.Parent) {
 		if known := places[s.ID]; known != nil {
@@ -131,11 +141,12 @@ func (m *Memo) place(root *sketch, state proof.ID, places map[proof.ID]*sketch) 
 	return at
 }
 
-// lemma returns the tree for one side of a neuron, or nil. It lasts until body is used again.
-func (m *Memo) lemma(name int32, side int, body *proof.Body) *sketch {
+// lemma returns the tree for one side of a neuron, or nil, and the lower bound that it
+// gave on ±z. The tree lasts until body is used again.
+func (m *Memo) lemma(name int32, side int, body *proof.Body) (*sketch, float64) {
 	ids := m.lemmas[name]
 	if ids == nil || ids[side] == 0 || m.file.Read(ids[side], body) != nil {
-		return nil
+		return nil, 0
 	}
 	root := &sketch{}
 	pending := []*sketch{root}
@@ -149,7 +160,7 @@ func (m *Memo) lemma(name int32, side int, body *proof.Body) *sketch {
 		default:
 		}
 	}
-	return root
+	return root, float64(1-2*side) * m.file.Step(ids[side]).Point
 }
 
 // frame returns the present names of a frame's neurons.

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"math"
+
 	"holdfast/internal/bound"
 	"holdfast/internal/network"
 	"holdfast/internal/reduce"
@@ -13,7 +15,8 @@ type Effort struct {
 	Intervals, Parallel bool
 	// Steps tunes each bound's own α, and Splits then gives it a search of its own.
 	Steps, Splits int
-	// Memo, if not nil, supplies each bound's search instead. Steps then tunes its leaves.
+	// Memo, if not nil, supplies each bound's search instead. Steps then tunes its leaves,
+	// and Splits repairs it if it falls short.
 	Memo *Memo
 }
 
@@ -77,7 +80,13 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 	}
 	w.ascend(steps, coldRates, func(bool) bool { return true })
 	l := lemmas{worker: w, scene: s, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU}
-	if l.plant(first, e.Splits > 0); e.Memo != nil {
+	wanted := math.Inf(-1)
+	if e.Splits > 0 && e.Memo == nil {
+		if wanted = 0; !l.settles {
+			wanted = math.Inf(1)
+		}
+	}
+	if l.plant(first, wanted); e.Memo != nil {
 		l.replant(e.Memo, e.Steps)
 	}
 	l.grow(min(e.Splits, lemmaBytes/(4*bound.Lanes*(n.Hidden()+64))))

@@ -137,9 +137,10 @@ func signature(region *query.Region, c query.Clause) string {
 func (r *region) replay() bool {
 	p, m := &r.plan, r.plan.memo
 	p.memo = nil
-	e, before := search.Effort{Memo: m}, r.team.Work()
+	const repairs = 8
+	e, before := search.Effort{Memo: m, Splits: repairs}, r.team.Work()
 	if p.distance > near {
-		e.Steps = 1
+		e.Steps, e.Splits = 1, 0
 	}
 	if m.LemmaBytes > 0 && !r.reduce(e, 0) {
 		return false

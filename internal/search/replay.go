@@ -1,0 +1,158 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"holdfast/internal/bound"
+	"holdfast/internal/proof"
+)
+
+// Leaves counts the leaves of the memo's tree for a clause of its own query.
+func (m *Memo) Leaves(clause int) int {
+	if k := m.trees[clause]; k != nil {
+		return int(k.leaves)
+	}
+	return 0
+}
+
+// A replay is the work of one worker on a clause's old tree.
+type replay struct {
+	*worker
+	scene  *Scene
+	memo   *Memo
+	scores []float32
+	// waiting holds the leaves of the next pass, and steps their places in the proof.
+	waiting, open []*Node
+	steps         []proof.ID
+	// tuning is the gradient steps that a pass may be followed by.
+	tuning int
+}
+
+// Replay splits a root as the memo's tree for the given clause was, and bounds each
+// leaf from its old multipliers. It returns nodes that cover what stays open. If a
+// sample shows that few leaves close, that is the root itself.
+func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int) []*Node {
+	const leastShare, partsPerWorker = 0.3, 8
+	k, w := m.trees[clause], t.workers[0]
+	if k == nil || s.Net.Curved || !w.bind(s.Net) {
+		return []*Node{root}
+	}
+	w.survey(s)
+	w.load([]*Node{root})
+	w.ascend(0, warmRates, func(bool) bool { return true })
+	first := replay{worker: w, scene: s, memo: m, scores: make([]float32, s.Net.Hidden())}
+	for v := range first.scores {
+		first.scores[v] = w.batch.Score(0, v)
+	}
+	start, leaves := *root, int(k.leaves)
+	if start.share = 1; leaves > 2*bound.Lanes && first.sample(&start, k) < leastShare {
+		return []*Node{root}
+	}
+	type part struct {
+		*Node
+		*sketch
+	}
+	var parts []part
+	largest := max(leaves/(partsPerWorker*len(t.workers)), 4*bound.Lanes)
+	first.unfold(&start, k, func(k *sketch) bool { return int(k.leaves) > largest }, func(n *Node, k *sketch) { parts = append(parts, part{n, k}) })
+	replays := slices.Repeat([]replay{first}, len(t.workers))
+	t.each(len(parts), int64(largest)*bound.Cost(s.Net)/bound.Lanes, func(w *worker, i int) {
+		r := &replays[slices.Index(t.workers, w)]
+		if r.worker = w; w.bind(s.Net) {
+			w.survey(s)
+			r.unfold(parts[i].Node, parts[i].sketch, func(*sketch) bool { return !w.Crew.Stopped() }, r.add)
+		}
+	})
+	var open []*Node
+	for i := range replays {
+		replays[i].flush()
+		open = append(open, replays[i].open...)
+	}
+	return open
+}
+
+func (r *replay) score(neuron int) float32 { return r.scores[neuron] }
+
+// unfold splits a node as a sketch does, as long as deeper says so, and visits the parts.
+func (r *replay) unfold(n *Node, k *sketch, deeper func(*sketch) bool, visit func(*Node, *sketch)) {
+	k, halves := r.follow(k, r.score, n.splits)
+	if k.children == nil || !deeper(k) {
+		visit(n, k)
+		return
+	}
+	for side := range halves {
+		c := n.child(r.logSplit(r.scene, n.state, &halves[side]), 2)
+		c.splits, c.fresh = &halves[side], true
+		r.unfold(c, &k.children[side], deeper, visit)
+	}
+}
+
+// sample returns the share of some random leaves that close, with a few steps.
+func (r replay) sample(root *Node, tree *sketch) float64 {
+	log := r.log
+	r.log, r.tuning = nil, childSteps
+	defer func() { r.log = log }()
+	for range bound.Lanes {
+		n, k := new(*root), tree
+		for {
+			var halves [2]bound.Split
+			if k, halves = r.follow(k, r.score, n.splits); k.children == nil {
+				break
+			}
+			side := r.random.IntN(2)
+			n.splits, n.fresh, k = &halves[side], true, &k.children[side]
+		}
+		r.add(n, k)
+	}
+	return 1 - float64(len(r.open))/bound.Lanes
+}
+
+func (r *replay) add(n *Node, k *sketch) {
+	if r.waiting, r.steps = append(r.waiting, n), append(r.steps, k.step); len(r.waiting) == bound.Lanes {
+		r.flush()
+	}
+}
+
+// flush bounds the waiting leaves.
+func (r *replay) flush() {
+	if len(r.waiting) == 0 {
+		return
+	}
+	for lane, n := range r.waiting {
+		body := &r.recall.bodies[lane]
+		if r.steps[lane] == 0 || r.memo.file.Read(r.steps[lane], body) != nil {
+			body.Dual = proof.Dual{}
+		}
+		if rows := len(n.Goal.Rows); rows > 1 && body.Dual.Mu.Len() == rows {
+			n.params.Weights = weights(&body.Dual.Mu)
+		}
+	}
+	r.load(r.waiting)
+	for lane := range r.waiting {
+		r.adopt(r.memo, lane, &r.recall.bodies[lane].Dual)
+	}
+	closed := r.climb(r.scene, r.waiting, r.tuning, warmRates)
+	for lane, n := range r.waiting {
+		if !closed[lane] {
+			n.Bound, n.params, n.fresh = max(n.Bound, r.batch.Best[lane]), r.batch.Save(lane), false
+			r.open = append(r.open, n)
+		}
+	}
+	r.waiting, r.steps = r.waiting[:0], r.steps[:0]
+}
+
+// weights returns stored multipliers of rows as convex weights, or nil if they are none.
+func weights(mu *proof.Vector) []float32 {
+	sum, out := 0.0, make([]float32, mu.Len())
+	for i := range out {
+		sum += max(mu.Float(i), 0)
+	}
+	if !(sum > 0 && sum <= math.MaxFloat64) {
+		return nil
+	}
+	for i := range out {
+		out[i] = float32(max(mu.Float(i), 0) / sum)
+	}
+	return out
+}
