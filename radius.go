@@ -46,8 +46,8 @@ type Radii struct {
 // if the bracket is wider than was asked. It ends as Batch does.
 func Radius(ctx context.Context, n *Network, data Data, r Radii, o RunOptions) (_ Summary, err error) {
 	defer rescue(&err)
-	if mode := o.Scheduler.Mode; o.Proofs || o.Outside != (Outside{}) || mode == "spar" || mode == "spo" {
-		return Summary{}, errors.New("a radius takes many queries of our own engine: no --proofs, --verifier, or --mode spar or spo")
+	if mode := o.Scheduler.Mode; o.Proofs || o.Outside != (Outside{}) || mode == "spar" || mode == "spo" || o.Engine == solve.CETAR {
+		return Summary{}, errors.New("a radius takes many queries of our own engine: no --proofs, --verifier, --engine cetar, or --mode spar or spo")
 	}
 	set, s, err := radiusSurvey(n, data, r, o.Folder != "")
 	if err != nil {

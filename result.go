@@ -48,11 +48,22 @@ type Result struct {
 	// Arithmetic is the one that the verdict holds in. It is empty if the run ended
 	// before that was known.
 	Arithmetic Arithmetic
+	// Rounds lists the abstractions that the engine "cetar" went through.
+	Rounds []Round
 	// Warnings has a line for each thing that suggests a mistake in the property.
 	Warnings []string
 
 	// networks holds the property's declarations, if it is VNN-LIB 2.0.
 	networks []vnnlib.Network
+}
+
+// A Round is one abstraction of the sigmoids and tanhs by staircases.
+type Round struct {
+	// Narrowest and Widest are the range of the steps' widths.
+	Narrowest float64 `json:"narrowest"`
+	Widest    float64 `json:"widest"`
+	// Spurious, if not nil, violates in this abstraction alone.
+	Spurious []float64 `json:"spurious,omitempty"`
 }
 
 func newResult(r solve.Result) *Result {
@@ -64,6 +75,9 @@ func newResult(r solve.Result) *Result {
 func (t *prepared) result(solved solve.Result) *Result {
 	r := newResult(solved)
 	r.Arithmetic, r.networks = t.arithmetic, t.property.networks
+	for _, round := range solved.Rounds {
+		r.Rounds = append(r.Rounds, Round{round.Narrowest, round.Widest, t.unshare(round.Spurious)})
+	}
 	if len(t.problem.Query.Regions) == 0 {
 		r.Bound = math.Inf(1)
 		r.Warnings = []string{t.property.path + ": the input region is empty, or the property contradicts itself, so it holds for any network"}

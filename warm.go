@@ -23,7 +23,7 @@ func (t *prepared) warmed(ctx context.Context, o *Options, status *solve.Status)
 	case o.Reuse != nil && (o.Warm != "" || o.Proof != ""):
 		return solve.Result{}, errors.New("Options.Reuse cannot go with Warm or Proof")
 	case o.Reuse != nil:
-		return o.Reuse.solve(ctx, t, s)
+		return o.Reuse.run(t, s, func(s solve.Options) (solve.Result, error) { return t.solve(ctx, s) })
 	case o.Warm != "":
 		var err error
 		if s.Warm, release, err = openProof(o.Warm); err != nil {
@@ -34,13 +34,14 @@ func (t *prepared) warmed(ctx context.Context, o *Options, status *solve.Status)
 	return t.prove(ctx, s, o.Proof, release)
 }
 
-func (u *Reuse) solve(ctx context.Context, t *prepared, o solve.Options) (solve.Result, error) {
+// run calls work with options that start from the last proof, and keeps the new one.
+func (u *Reuse) run(t *prepared, o solve.Options, work func(solve.Options) (solve.Result, error)) (solve.Result, error) {
 	const memoryShare = 8
 	memory := proof.NewMemory(t.head(), o.Memory/memoryShare)
 	if o.Warm = u.last.Load(); check.Provable(t.solverGraph) == nil && solve.Complete(o.Engine) {
 		o.Proof = memory.Writer
 	}
-	r, err := t.solve(ctx, o)
+	r, err := work(o)
 	if err == nil {
 		u.last.Store(memory.Finish(ending(r)))
 	}

@@ -30,6 +30,8 @@ func commands() []*cobra.Command {
 		reportCommand(),
 		inspectCommand(),
 		boundsCommand(),
+		globalCommand(),
+		repairCommand(),
 		checkCommand(),
 		exportCommand(),
 		supportsCommand(),

@@ -27,6 +27,7 @@ type resultJSON struct {
 	Open        int64               `json:"open,omitempty"`
 	Input       []number            `json:"input,omitempty"`
 	Output      []number            `json:"output,omitempty"`
+	Rounds      []holdfast.Round    `json:"rounds,omitempty"`
 	Warnings    []string            `json:"warnings,omitempty"`
 }
 
@@ -54,7 +55,7 @@ func newResultJSON(r *holdfast.Result) resultJSON {
 	j := resultJSON{
 		Verdict: r.Verdict, Seconds: float64(r.Elapsed.Microseconds()) / 1e6, Subproblems: r.Subproblems,
 		Device: r.Device, Arithmetic: r.Arithmetic, Reason: r.Reason,
-		Input: numbers(r.Input), Output: numbers(r.Output), Warnings: r.Warnings,
+		Input: numbers(r.Input), Output: numbers(r.Output), Rounds: r.Rounds, Warnings: r.Warnings,
 	}
 	if undecided(r) {
 		j.Bound, j.Open = new(number(r.Bound)), r.Open
@@ -79,6 +80,13 @@ func printResult(w io.Writer, r *holdfast.Result) error {
 	fmt.Fprintf(&b, "%s\n%s\n", r.Verdict, meaning(r))
 	for _, t := range r.Tensors() {
 		fmt.Fprintf(&b, "  %s = %s\n", t.Name, shortened(t.Values))
+	}
+	for i, round := range r.Rounds {
+		fmt.Fprintf(&b, "Round %d: steps of %.3g to %.3g", i+1, round.Narrowest, round.Widest)
+		if round.Spurious != nil {
+			fmt.Fprintf(&b, ", spurious at %s", shortened(round.Spurious))
+		}
+		b.WriteString("\n")
 	}
 	if undecided(r) && finite(r.Bound) {
 		fmt.Fprintf(&b, "The best bound is %.6g, with %s open; a positive one would prove the property.\n", r.Bound, plural(r.Open, "subproblem"))

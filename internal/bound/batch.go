@@ -53,6 +53,8 @@ type Batch struct {
 	// Slopes holds, if KeepSlopes is set, the last pass's coefficients on the inputs.
 	Slopes     []kernel.Vec
 	KeepSlopes bool
+	// Coarse gives curves fewer lines to choose from, for networks that are bound only briefly.
+	Coarse bool
 	// Work counts effort, in units of about a nanosecond on one fast core.
 	Work int64
 

@@ -47,9 +47,8 @@ func (b *Batch) Halves(parent *Split, c Candidate) (below, above Split, ok bool)
 		if layer := b.net.LayerOf(int(c.Neuron)); layer.Kind == network.Smooth {
 			point := float32(layer.Curve.SplitPoint(float64(c.Lo), float64(c.Hi)))
 			below.Hi, above.Lo = point, point
-			below.fan, above.fan = newFan(layer.Curve, c.Lo, point), newFan(layer.Curve, point, c.Hi)
+			below.fan, above.fan = b.spread(new(fan), layer.Curve, c.Lo, point), b.spread(new(fan), layer.Curve, point, c.Hi)
 			reach = 4 * c.Score / (c.Hi - c.Lo)
-			b.Work += 2 * fanCost
 		}
 	}
 	below.Reach, above.Reach = reach, reach

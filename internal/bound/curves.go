@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// fanLines is the number of lines on each side of a curve.
-	fanLines = 9
-	fanCost  = 2000
+	// A fan has this many lines on each side of a curve, or that many if it is coarse.
+	fanLines, coarseLines = 9, 3
+	lineCost = 250
 )
 
 // A fan holds proved lines below and above a curve over a range. Any mixture of
@@ -21,22 +21,32 @@ type fan struct {
 	curve  curve.Curve
 	lo, hi float32
 	lines  [2][fanLines]curve.Line
+	count int
 	// gap is the mean distance between the two middle lines.
 	gap float32
 }
 
-func newFan(c curve.Curve, lo, hi float32) *fan {
-	f := &fan{curve: c, lo: lo, hi: hi}
-	c.Fan(float64(lo), float64(hi), f.lines[0][:], f.lines[1][:])
-	below, above := f.lines[0][fanLines/2], f.lines[1][fanLines/2]
+func (b *Batch) fanCount() int {
+	if b.Coarse {
+		return coarseLines
+	}
+	return fanLines
+}
+
+// spread fills f for a range, and returns it.
+func (b *Batch) spread(f *fan, c curve.Curve, lo, hi float32) *fan {
+	f.curve, f.lo, f.hi, f.count = c, lo, hi, b.fanCount()
+	b.Work += int64(2 * lineCost * f.count)
+	c.Fan(float64(lo), float64(hi), f.lines[0][:f.count], f.lines[1][:f.count])
+	below, above := f.lines[0][f.count/2], f.lines[1][f.count/2]
 	f.gap = float32((above.Slope-below.Slope)*(float64(lo)/2+float64(hi)/2) + above.Offset - below.Offset)
 	return f
 }
 
 // at returns the line of one side at a parameter, and how it changes with it.
 func (f *fan) at(side int, param float32) (line, change curve.Line) {
-	place := (float64(param) + 0.5) * (fanLines - 1)
-	k := min(max(int(place), 0), fanLines-2)
+	place := (float64(param) + 0.5) * float64(f.count-1)
+	k := min(max(int(place), 0), f.count-2)
 	from, to, share := &f.lines[side][k], &f.lines[side][k+1], place-float64(k)
 	change = curve.Line{Slope: to.Slope - from.Slope, Offset: to.Offset - from.Offset}
 	return curve.Line{Slope: from.Slope + share*change.Slope, Offset: from.Offset + share*change.Offset}, change
@@ -63,9 +73,11 @@ func (b *Batch) bindCurves() {
 			continue
 		}
 		for v := layer.First - n.Inputs; v < layer.First-n.Inputs+layer.Size; v++ {
-			if f := b.bends[v].root; f == nil || f.curve != layer.Curve || f.lo != n.Lo[v] || f.hi != n.Hi[v] {
-				b.bends[v].root = newFan(layer.Curve, n.Lo[v], n.Hi[v])
-				b.Work += fanCost
+			if b.bends[v].root == nil {
+				b.bends[v].root = new(fan)
+			}
+			if f := b.bends[v].root; f.count < b.fanCount() || f.curve != layer.Curve || f.lo != n.Lo[v] || f.hi != n.Hi[v] {
+				b.spread(f, layer.Curve, n.Lo[v], n.Hi[v])
 			}
 		}
 	}

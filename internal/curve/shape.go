@@ -116,6 +116,27 @@ func (c Curve) geluTouch(slope, lo, hi float64, b bend) float64 {
 	return z
 }
 
+// Slopes returns bounds on the derivative over [lo, hi], which are infinite if the
+// curve is not Defined there.
+func (c Curve) Slopes(lo, hi float64) (least, most float64) {
+	// Slope is accurate to far less than this, and is all but level around a knot.
+	const room = 1e-9
+	least, most = min(c.Slope(lo), c.Slope(hi)), max(c.Slope(lo), c.Slope(hi))
+	s := c.shape()
+	for _, knot := range s.knots[:s.pieces-1] {
+		if lo <= knot && knot <= hi { // there may be a corner
+			for _, z := range [2]float64{knot, math.Nextafter(knot, hi)} {
+				least, most = min(least, c.Slope(z)), max(most, c.Slope(z))
+			}
+		}
+	}
+	if !c.Defined(lo, hi) || !(least <= most) {
+		return math.Inf(-1), math.Inf(1)
+	}
+	spare := room*max(-least, most) + 1e-14
+	return least - spare, most + spare
+}
+
 // SplitPoint returns a good place to cut [lo, hi] in two: the inflection nearest
 // to the middle, unless that is in the outer tenth at either end, else the middle.
 func (c Curve) SplitPoint(lo, hi float64) float64 {

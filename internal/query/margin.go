@@ -46,3 +46,23 @@ func (c Clause) Margin(row func(int32) float64) float64 {
 	}
 	return miss
 }
+
+// Margin returns about how far the values of the inputs and outputs are from
+// satisfying the nearest clause. It does not look at the box.
+func (r *Region) Margin(values []float64) float64 {
+	return Clause{Choices: [][]Clause{r.Clauses}}.Margin(func(i int32) float64 { return r.Rows[i].Value(values) })
+}
+
+// Violates reports whether those values satisfy the query, up to rounding and without its ball.
+func (q *Query) Violates(values []float64) bool {
+	for i := range q.Regions {
+		r, inside := &q.Regions[i], true
+		for k := 0; k < q.Inputs && inside; k++ {
+			inside = r.Lo[k].Down <= values[k] && values[k] <= r.Hi[k].Up
+		}
+		if inside && r.Margin(values) <= 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -47,6 +47,8 @@ type boxScratch struct {
 // expandBox reduces a node's box, bounds it, shrinks it and splits it.
 func (s *Search) expandBox(solo *Team, n *Node) {
 	w, scene := solo.workers[0], s.scene
+	w.batch.Coarse = true
+	defer func() { w.batch.Coarse = false }()
 	if n.box != nil {
 		w.builder.Alone = true
 		from := n.box.from

@@ -66,6 +66,15 @@ func (t *Team) Reduce(from *Scene, e Effort) *Scene {
 	return s
 }
 
+// Glimpse is Reduce over a box with plain passes, for a team of one. The result lasts
+// only until its next use.
+func (t *Team) Glimpse(from *Scene, lo, hi []float64) *Scene {
+	w := t.workers[0]
+	w.builder.Alone, w.batch.Coarse = true, true
+	defer func() { w.batch.Coarse = false }()
+	return t.reduce(&w.builder, from, from.state, lo, hi, &Effort{})
+}
+
 // Drop gives back the memory of a scene from Reduce.
 func (t *Team) Drop(s *Scene) { t.hold(-s.Net.Bytes()) }
 

@@ -14,6 +14,7 @@ type engine interface{ turn(r *region) }
 
 var engines = map[string]engine{
 	"auto": automatic{},
+	CETAR:  automatic{},
 
 	"box":      incomplete{effort: search.Effort{Intervals: true}},
 	"zonotope": incomplete{effort: search.Effort{Parallel: true}},

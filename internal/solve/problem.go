@@ -74,5 +74,7 @@ type Result struct {
 	Point []float64
 	// Reason says why the verdict is Unknown.
 	Reason string
+	// Rounds lists the abstractions, if the engine is CETAR.
+	Rounds []Round
 	Progress
 }

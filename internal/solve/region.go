@@ -165,18 +165,17 @@ func (r *region) attack(budget int64) bool {
 }
 
 // begin adds a search from the roots.
-func (r *region) begin(m search.Method) searcher {
+func (r *region) begin(m search.Method) *search.Search {
 	nodes := r.roots
 	if !m.Split.OnInputs() && r.plan.leaves != nil {
 		nodes, r.plan.leaves = r.plan.leaves, nil
 	}
-	return r.add(r.team.NewSearch(r.scene, nodes, m))
-}
-
-func (r *region) add(s searcher) searcher {
-	r.report(func() { r.searches = append(r.searches, s) })
+	s := r.team.NewSearch(r.scene, nodes, m)
+	r.add(s)
 	return s
 }
+
+func (r *region) add(s searcher) { r.report(func() { r.searches = append(r.searches, s) }) }
 
 // advance gives a search a budget, and reports whether there is more to do. It
 // also returns a guess at the share of its tree that is left.

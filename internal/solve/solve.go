@@ -34,6 +34,9 @@ type Solver struct {
 
 // Solve decides p. The end of ctx is the verdict Timeout.
 func Solve(ctx context.Context, p Problem, o Options) (Result, error) {
+	if o.Engine == CETAR {
+		return refine(ctx, p, o)
+	}
 	s, err := Start(ctx, p, o)
 	if err != nil {
 		return Result{}, err
@@ -73,6 +76,21 @@ func (s *Solver) End() Result {
 	r := s.result(s.run.Context)
 	s.options.Status.follow(func() Progress { return r.Progress })
 	return r
+}
+
+// Witnesses explains up to count of the open subproblems. The solver must not be
+// advanced afterwards.
+func (s *Solver) Witnesses(count int) (all []search.Witness) {
+	for _, r := range s.open {
+		if r.scene == nil || s.run.Crew.Stopped() {
+			continue
+		}
+		if len(r.plan.rivals) == 0 {
+			r.enlist()
+		}
+		all = append(all, r.plan.rivals[0].Witnesses(max(count/len(s.open), 1))...)
+	}
+	return all
 }
 
 // Work returns the work done so far.

@@ -44,7 +44,7 @@ type plan struct {
 
 // A rival is one of the searches that take turns.
 type rival struct {
-	searcher
+	*search.Search
 	// left is the share of its tree that remains. Of late it has closed the share
 	// gain of what was left, with the given work.
 	left, gain, work float64
@@ -130,7 +130,7 @@ func (r *region) enlist() {
 	}
 	r.plan.learner = nil
 	for _, m := range methods {
-		r.plan.rivals = append(r.plan.rivals, rival{searcher: r.begin(m), left: 1})
+		r.plan.rivals = append(r.plan.rivals, rival{Search: r.begin(m), left: 1})
 	}
 }
 
@@ -159,7 +159,7 @@ func (r *region) race() (more bool) {
 		if i > 0 {
 			turn /= trailing
 		}
-		if v.left, more = r.advance(v.searcher, turn); !more {
+		if v.left, more = r.advance(v.Search, turn); !more {
 			return false
 		}
 		work := r.team.Work() - before
