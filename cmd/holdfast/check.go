@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,14 +17,16 @@ type checkFlags struct{ verifyFlags }
 func checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
-		Use:   "check NETWORK [QUERY] PROOF",
+		Use:   "check {NETWORK [QUERY] PROOF | DIR}",
 		Short: "Check a proof, independently of the search that wrote it",
 		Long: `Check a proof that verify --proof wrote: the steps behind an unsat, or the
 counterexample behind a sat. Nothing in the file is trusted. The first line of
-output is "accepted" or "refused", and a refusal has exit status 1.`,
+output is "accepted" or "refused", and a refusal has exit status 1.
+
+Given the folder of a run with --proofs, check the proof of each answer in it.`,
 		Example: `  holdfast verify examples/braking.onnx examples/brakes_when_close.vnnlib --proof braking.proof
   holdfast check examples/braking.onnx examples/brakes_when_close.vnnlib braking.proof`,
-		Args: arguments(2, 3),
+		Args: arguments(1, 3),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
@@ -67,6 +70,9 @@ func newCheckJSON(c *holdfast.Checked, err error) checkJSON {
 
 func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	last := len(args) - 1
+	if last == 0 {
+		return f.checkRun(cmd, args[0])
+	}
 	files, err := f.files(args[:last])
 	if err != nil {
 		return usageError(cmd, err)
@@ -89,6 +95,29 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return exitError{statusFault, err}
 	}
 	return printErr
+}
+
+func (f *checkFlags) checkRun(cmd *cobra.Command, dir string) error {
+	out, total, refusals := cmd.OutOrStdout(), 0, []string(nil)
+	err := holdfast.CheckRun(cmd.Context(), dir, f.options(), func(index int, c *holdfast.Checked, err error) error {
+		if total++; err != nil {
+			refusals = append(refusals, fmt.Sprintf("%5d  %s\n", index, oneLine(err.Error())))
+		}
+		if !f.json {
+			return nil
+		}
+		j := newCheckJSON(c, err)
+		j.Index = &index
+		return printJSON(out, j)
+	})
+	if err == nil && !f.json {
+		outcome := map[bool]string{true: "accepted", false: "refused"}[len(refusals) == 0]
+		_, err = fmt.Fprintf(out, "%s\n%s%d of %s accepted\n", outcome, strings.Join(refusals, ""), total-len(refusals), plural(total, "proof"))
+	}
+	if err == nil && len(refusals) > 0 {
+		return exitError{statusFault, fmt.Errorf("%s: %s refused", dir, plural(len(refusals), "proof"))}
+	}
+	return err
 }
 
 func printChecked(w io.Writer, c *holdfast.Checked) error {

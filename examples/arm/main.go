@@ -111,7 +111,7 @@ func main() {
 	fmt.Printf("The safe range is %.3f to %.3f m.\n\n", lo, hi)
 	fmt.Println("| Network | Proved range, m | Rounds of cetar | Leaves the safe range | Error on the poses, m | Time |\n|---|---|---|---|---|---|")
 	for _, units := range []int{3, 100} {
-		shape := train.Dense{Sizes: []int{joints, units, 1}, Activation: "Sigmoid", Steps: 4000, Rate: 0.01}
+		shape := train.Dense{Sizes: []int{joints, units, 1}, Activation: "Sigmoid", Steps: 4000, Rate: 0.04 / math.Cbrt(float64(units))}
 		file := must(shape.Fit(random, func() (x, target []float64) {
 			i := random.IntN(poses)
 			return s.angles[i], s.reaches[i]

@@ -12,7 +12,7 @@ import (
 const (
 	// A fan has this many lines on each side of a curve, or that many if it is coarse.
 	fanLines, coarseLines = 9, 3
-	lineCost = 250
+	lineCost              = 250
 )
 
 // A fan holds proved lines below and above a curve over a range. Any mixture of
@@ -21,7 +21,7 @@ type fan struct {
 	curve  curve.Curve
 	lo, hi float32
 	lines  [2][fanLines]curve.Line
-	count int
+	count  int
 	// gap is the mean distance between the two middle lines.
 	gap float32
 }

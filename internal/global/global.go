@@ -203,8 +203,7 @@ func (s *solver) expand(worker int, p *part) {
 func (s *solver) measure(worker int, p *part) {
 	// With this few ReLUs the engine is quick. Splitting does little once the part's own
 	// width accounts for less than that share of the doubt.
-	const fewNeurons = 2
-	narrow := search.Tune("NARROW", 0.5)
+	const fewNeurons, narrow = 2, 0.5
 	root, lo, hi := s.root.Net, slices.Clone(p.lo), slices.Clone(p.hi)
 	for i, input := range root.Free {
 		lo[i] = max(math.Nextafter(lo[i]-s.delta[input], math.Inf(-1)), root.Min[i])

@@ -7,18 +7,17 @@ import (
 
 	"holdfast/internal/crew"
 	"holdfast/internal/query"
-	"holdfast/internal/search"
 	"holdfast/internal/train"
 )
 
 // What a step works on, for each goal or in all.
 const keptBatch, suspectBatch, freshBatch, boundBatch = 64, 32, 16, 8
 
-var (
-	firstRate  = search.Tune("RATE", 1e-3)
-	roundSteps = int(search.Tune("RSTEPS", 150))
-	pushWeight = search.Tune("PUSH", 2)
-	fitWeight  = search.Tune("FIT", 0.2)
+const (
+	firstRate  = 4e-4
+	roundSteps = 300
+	// These weigh a violation, and a classifier's change of scores, against a change of class.
+	pushWeight, fitWeight = 0.7, 0.2
 )
 
 type trainer struct {
@@ -64,8 +63,7 @@ func newTrainer(p Problem, workers *crew.Crew) *trainer {
 
 // newGoal takes a small share of a typical margin as the one to reach.
 func (t *trainer) newGoal(q *query.Query) *goal {
-	const samples = 64
-	share := search.Tune("MARGIN", 0.03)
+	const samples, share = 64, 0.03
 	g, w := &goal{Query: q}, t.workers[0]
 	for _, r := range q.Regions {
 		for _, row := range r.Rows {
@@ -101,7 +99,8 @@ func (t *trainer) train(round int) {
 	for i, w := range t.workers {
 		passes[i] = w.pass
 	}
-	steps := roundSteps * (2 + min(round, 8)) / 2
+	// Later rounds are longer and bolder, since the earlier ones were not enough.
+	steps, rate := roundSteps*(2+min(round, 6))/2, firstRate*math.Pow(1.3, float64(min(round, 10)))
 	for step := 0; step < steps && !t.crew.Stopped(); step++ {
 		var jobs []func(w *worker)
 		var after []func()
@@ -117,7 +116,7 @@ func (t *trainer) train(round int) {
 		}
 		const warmUp, rest = 10, 0.02
 		progress := float64(step) / float64(steps)
-		t.model.Step(passes, firstRate*min(float64(step+1)/warmUp, 1)*(rest+(1-progress)*(1-progress)))
+		t.model.Step(passes, rate*min(float64(step+1)/warmUp, 1)*(rest+(1-progress)*(1-progress)))
 	}
 }
 

@@ -10,20 +10,22 @@ import (
 	"holdfast/internal/reduce"
 )
 
-var (
-	boxSteps = int(Tune("BOXSTEPS", 4))
+const (
+	// A box gets up to boxSteps, for as long as its gap is under reachable times their gain.
+	boxSteps, reachable = 4, 4
 	// A box that shrinks to less than this share of its volume is reduced again unsplit.
-	shrunkEnough = Tune("SHRUNK", 0.2)
-	ownSlope     = Tune("OWN", 0.1)
-	hopeless     = Tune("HOPE", 8)
-	hopelessStep = Tune("HSTEP", 4)
-	maxSplits    = int(Tune("MAXS", 3))
-	reachable    = Tune("REACH", 4)
-	boxStallGain = Tune("BSG", 0.02)
-	boxStalls    = int32(Tune("BS", 3))
-	boxEffort    = Effort{Steps: int(Tune("BOXALPHA", 0))}
-	boxRates     = bound.Rates{Alpha: float32(Tune("BA", 0.6)), Beta: 0.1, Weight: float32(Tune("BW", 0.15)), Decay: float32(Tune("BD", 0.8))}
+	shrunkEnough = 0.2
+	// ownSlope weighs an input's own coefficient against its share in the neurons' costs.
+	ownSlope = 0.1
+	// A box whose gap is hopeless times its nearest miss is split twice at once, and once
+	// more for each further hopelessStep times.
+	hopeless, hopelessStep, maxSplits = 8, 4, 3
+	// After boxStalls splits in a row that close less than that share of the gap, every
+	// other split is on the widest side.
+	boxStalls, boxStallGain = 3, 0.02
 )
+
+var boxRates = bound.Rates{Alpha: 0.6, Beta: 0.1, Weight: 0.15, Decay: 0.8}
 
 // A box is handed to the search on neurons once it has no more of them than
 // fewNeurons, or than someNeurons after so many splits that a tie is likely.
@@ -47,12 +49,9 @@ type boxScratch struct {
 // expandBox reduces a node's box, bounds it, shrinks it and splits it.
 func (s *Search) expandBox(solo *Team, n *Node) {
 	w, scene := solo.workers[0], s.scene
-	w.batch.Coarse = true
-	defer func() { w.batch.Coarse = false }()
 	if n.box != nil {
-		w.builder.Alone = true
 		from := n.box.from
-		scene = solo.reduce(&w.builder, &from.Scene, n.state, n.box.lo, n.box.hi, &boxEffort)
+		scene = solo.glimpse(&from.Scene, n.state, n.box.lo, n.box.hi)
 		if scene == nil {
 			return
 		}
@@ -61,6 +60,8 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 		}
 		n.state = scene.state
 	}
+	w.batch.Coarse = true
+	defer func() { w.batch.Coarse = false }()
 	if !w.bind(scene.Net) {
 		return
 	}
@@ -262,7 +263,7 @@ func (w *worker) exhaust(s *Scene, n *Node) {
 	n.params = bound.Params{}
 	stack := []*Node{n}
 	for len(stack) > 0 && !w.Crew.Stopped() {
-		w.expand(s, Method{Split: BaBSR, Bound: Triangle}, []*Node{pop(&stack)})
+		w.expand(s, Method{Split: BaBSR, Bound: Triangle}, []*Node{pop(&stack)}, 0)
 		stack, w.children = append(stack, w.children...), w.children[:0]
 	}
 }
@@ -280,7 +281,7 @@ func (w *worker) chooseInput(rule Rule, root, scene *Scene, n *Node, lo, hi []fl
 		score := width
 		switch {
 		case rule == Width:
-		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0:
+		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0 || n.depth > deepSplits && n.depth%deepSplits == 0:
 			// A rule may starve an input that matters. This keeps the search complete.
 			score /= root.Net.Radius[i]
 		case rule == Gradient:

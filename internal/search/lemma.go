@@ -47,10 +47,10 @@ func (h byBound) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *byBound) Push(x any)        { *h = append(*h, x.(*twig)) }
 func (h *byBound) Pop() any          { return pop((*[]*twig)(h)) }
 
-var (
-	lemmaSteps = int(Tune("LSTEPS", 1))
-	lemmaRates = bound.Rates{Alpha: float32(Tune("LA", 0.1)), Beta: float32(Tune("LB", 0.2)), Decay: 0.9}
-)
+// More splits with one step each tighten faster than fewer with more.
+const lemmaSteps = 1
+
+var lemmaRates = bound.Rates{Alpha: 0.1, Beta: 0.2, Decay: 0.9}
 
 // plant makes each lane's pass the root of a tree.
 func (l *lemmas) plant(first int, wanted float64) {

@@ -5,6 +5,9 @@ type Method struct {
 	Order Order
 	Split Rule
 	Bound Bounder
+	// Adapt lets a search on neurons turn from the dual pass to the LP, once that is
+	// seen to be the quicker.
+	Adapt bool
 }
 
 // An Order says which subproblem comes next. The two best-first orders turn depth

@@ -7,14 +7,11 @@ import (
 	"holdfast/internal/bound"
 )
 
-var (
-	// childSteps is enough for a child, which starts from its parent's parameters.
-	childSteps = int(Tune("STEPS", 3))
-	// trials is the number of neurons that FSB tries.
-	trials = int(Tune("TRIALS", 4))
-)
-
 const (
+	// childSteps is enough for a child, which starts from its parent's parameters.
+	childSteps = 3
+	// trials is the number of neurons that FSB tries.
+	trials = 4
 	// A split that closes less than this share of the gap has stalled, and after
 	// stallLimit of them in a row the LP is asked.
 	stallGain  = 0.005
@@ -141,13 +138,13 @@ func (w *worker) confirms(s *Scene, n *Node, mu []float64, target float64) bool 
 
 // expand bounds nodes of one scene, and appends the children of those that stay
 // open to w.children.
-func (w *worker) expand(s *Scene, m Method, nodes []*Node) {
+func (w *worker) expand(s *Scene, m Method, nodes []*Node, steps int) {
 	if !w.bind(s.Net) {
 		return
 	}
 	w.clearForks()
 	if m.Bound == DualPass || m.Split == FSB {
-		w.boundByDual(s, m, nodes)
+		w.boundByDual(s, m, nodes, steps)
 	} else {
 		for _, n := range nodes {
 			w.forks = append(w.forks, fork{node: n})
@@ -170,10 +167,10 @@ func (w *worker) expand(s *Scene, m Method, nodes []*Node) {
 }
 
 // boundByDual makes a fork of each node that the dual pass leaves open.
-func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node) {
+func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node, steps int) {
 	b := &w.batch
 	w.load(nodes)
-	closed := w.climb(s, nodes, childSteps, warmRates)
+	closed := w.climb(s, nodes, steps, warmRates)
 	misses := w.tryCorners(s, nodes, &closed)
 	w.forks = append(w.forks, make([]fork, len(nodes))...)
 	for lane, n := range nodes {

@@ -218,6 +218,6 @@ func (w *worker) ascend(steps int, rates bound.Rates, look func(last bool) bool)
 
 // The sizes of gradient steps from the default parameters, and from a parent's.
 var (
-	coldRates = bound.Rates{Alpha: float32(Tune("CA", 0.3)), Beta: 0.1, Weight: 0.15, Decay: float32(Tune("CD", 0.9))}
-	warmRates = bound.Rates{Alpha: float32(Tune("WA", 0.1)), Beta: float32(Tune("WB", 0.5)), Weight: float32(Tune("WW", 0.05)), Decay: float32(Tune("WD", 0.9))}
+	coldRates = bound.Rates{Alpha: 0.3, Beta: 0.1, Weight: 0.15, Decay: 0.9}
+	warmRates = bound.Rates{Alpha: 0.1, Beta: 0.5, Weight: 0.05, Decay: 0.9}
 )

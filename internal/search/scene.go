@@ -69,10 +69,14 @@ func (t *Team) Reduce(from *Scene, e Effort) *Scene {
 // Glimpse is Reduce over a box with plain passes, for a team of one. The result lasts
 // only until its next use.
 func (t *Team) Glimpse(from *Scene, lo, hi []float64) *Scene {
+	return t.glimpse(from, from.state, lo, hi)
+}
+
+func (t *Team) glimpse(from *Scene, state proof.ID, lo, hi []float64) *Scene {
 	w := t.workers[0]
 	w.builder.Alone, w.batch.Coarse = true, true
 	defer func() { w.batch.Coarse = false }()
-	return t.reduce(&w.builder, from, from.state, lo, hi, &Effort{})
+	return t.reduce(&w.builder, from, state, lo, hi, &Effort{})
 }
 
 // Drop gives back the memory of a scene from Reduce.

@@ -3,12 +3,13 @@ package search
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"holdfast/internal/bound"
 )
 
 // rankedBytes is the memory that a best-first search keeps in order.
-var rankedBytes = int64(Tune("RB", 16)) << 20
+const rankedBytes = 16 << 20
 
 // A Search is a branch and bound that can be advanced a budget at a time.
 type Search struct {
@@ -16,6 +17,9 @@ type Search struct {
 	team  *Team
 	scene *Scene
 	frontier
+	audit
+	// work is what the search has had.
+	work atomic.Int64
 }
 
 // NewSearch starts a search from nodes of a scene, which it does not change.
@@ -59,24 +63,36 @@ func worstLast(a, b *Node) int {
 
 // Advance works until the budget is used up, and reports whether no node is left.
 func (s *Search) Advance(budget int64) (done bool) {
-	limit := 1
+	// A search that has taken this long is worth more steps for each child.
+	const long = 300_000_000
+	limit, steps := 1, childSteps
+	if s.work.Load() > long {
+		steps *= 2
+	}
+	if s.Adapt && s.wasteful() {
+		s.Method = Method{Order: s.Order, Split: BaBSR, Bound: Triangle}
+	}
 	if !s.Split.OnInputs() && s.Bound == DualPass {
 		limit = bound.Lanes
 	}
 	s.team.spend(budget, func(i int, w *worker) bool {
 		w.nodes, w.children = s.take(w.nodes[:0], i, limit), w.children[:0]
 		if taken := len(w.nodes); taken > 0 {
+			before := w.work()
 			if s.Split.OnInputs() {
 				s.expandBox(s.team.Solo(i), w.nodes[0])
 			} else {
-				w.expand(s.scene, s.Method, w.nodes)
+				w.expand(s.scene, s.Method, w.nodes, steps)
+			}
+			if work := s.work.Add(w.work() - before); s.Adapt && len(w.children) > 0 {
+				s.check(w, s.scene, w.children[w.random.IntN(len(w.children))], work)
 			}
 			if w.Crew.Stopped() {
 				return false // the nodes may be half done, and stay open
 			}
 			s.replace(i, taken, w.children)
 		}
-		return s.open.Load() > 0
+		return s.open.Load() > 0 && !(s.Adapt && s.wasteful())
 	})
 	return s.open.Load() == 0
 }

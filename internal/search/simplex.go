@@ -16,8 +16,6 @@ type simplex struct {
 	work, bytes int64
 }
 
-var cutRounds = int(Tune("CUTS", 1))
-
 // pose returns the LP of a scene, or nil if there is no memory for it.
 func (w *worker) pose(s *Scene, bounder Bounder) *lp.Relaxation {
 	x := &w.simplex
@@ -35,7 +33,7 @@ func (w *worker) pose(s *Scene, bounder Bounder) *lp.Relaxation {
 	if bounder == Loose {
 		x.WithoutChords()
 	} else if bounder == Cuts && w.log == nil { // a proof has no step for a cut
-		x.WithCuts(cutRounds)
+		x.WithCuts(1)
 	}
 	w.chargeLP(need / 8)
 	return x.Relaxation
@@ -47,6 +45,9 @@ func (w *worker) chargeLP(work int64) { w.other, w.simplex.work = w.other+work, 
 func (s *Scene) PivotCost() int64 {
 	return 1000 + int64(s.Net.Hidden())*int64(s.Net.Values())/6
 }
+
+// lightLP reports whether a scene's LP is small enough to be kept unless it is needed.
+func (s *Scene) lightLP() bool { return lp.Bytes(&s.Net.Net) < 24<<20 }
 
 // solveLP solves a node's LP, and leaves the node posed in w.precise with the LP's
 // multipliers. The solution is nil if there is none to be had.
@@ -86,9 +87,9 @@ func (w *worker) confirmsLP(s *Scene, n *Node, solution *lp.Solution, target flo
 // boundByLP reports whether a fork is still to be split after its LP. Unless the
 // LP is needed, it is solved only while it takes a small share of the work.
 func (w *worker) boundByLP(s *Scene, m Method, f *fork, needed bool) bool {
-	const share = 8
+	const share = 16
 	n := f.node
-	if !needed && (w.simplex.work+int64(s.Net.Hidden())*s.PivotCost())*share > w.work() {
+	if !needed && ((w.simplex.work+int64(s.Net.Hidden())*s.PivotCost())*share > w.work() || !s.lightLP()) {
 		return true
 	}
 	if m.Bound != DualPass && m.Split != FSB {

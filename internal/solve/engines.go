@@ -19,7 +19,7 @@ var engines = map[string]engine{
 	"box":      incomplete{effort: search.Effort{Intervals: true}},
 	"zonotope": incomplete{effort: search.Effort{Parallel: true}},
 	"deeppoly": incomplete{},
-	"alpha":    incomplete{effort: search.Effort{Steps: int(search.Tune("AS", 12))}, steps: 40},
+	"alpha":    incomplete{effort: search.Effort{Steps: 12}, steps: 40},
 
 	"reluplex":  preset{Method: search.Method{Order: search.DepthFirst, Split: search.Violated, Bound: search.Loose}},
 	"planet":    preset{Method: search.Method{Order: search.DepthFirst, Split: search.BaBSR, Bound: search.Triangle}},

@@ -154,9 +154,6 @@ func (r *region) alone(worker int, budget int64) {
 
 func (s *Solver) result(ctx context.Context) Result {
 	r := Result{Point: s.point, Progress: s.progress()}
-	if search.Tune("WORK", 0) > 0 {
-		r.Subproblems = s.team.Work() / 1e3
-	}
 	proved := !slices.ContainsFunc(s.regions, func(r *region) bool { return r.outcome != refuted })
 	switch {
 	case s.best == Confirmed:

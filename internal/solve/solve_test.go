@@ -65,7 +65,7 @@ func closeCalls(seeds int, visit func(seed int, p Problem, want Verdict)) {
 
 func verdict(t *testing.T, p Problem, o Options) Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second) // only ends a test that hangs
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second) // only ends a test that hangs
 	defer cancel()
 	r, err := Solve(ctx, p, o)
 	if err != nil {
@@ -144,7 +144,7 @@ func TestOneWorkerRepeats(t *testing.T) {
 	net := tiny.Random(rand.New(rand.NewPCG(8, 9)), tiny.Shape{Inputs: 12, Widths: []int{14, 14}, Outputs: 1})
 	region := tiny.Region(net, 1, query.Clause{Rows: []int32{0}})
 	most := int64(0)
-	for margin := -2.0; margin < 4; margin += 0.25 {
+	for margin := -2.0; margin < 12; margin += 0.25 {
 		p := tinyProblem(net, withMargin(region, 0, margin))
 		a, b := verdict(t, p, Options{}), verdict(t, p, Options{})
 		if a.Verdict != b.Verdict || a.Progress != b.Progress || !slices.Equal(a.Point, b.Point) {

@@ -1,15 +1,11 @@
 package solve
 
 import (
-	"fmt"
-	"os"
 	"slices"
 
 	"holdfast/internal/bound"
 	"holdfast/internal/search"
 )
-
-var debug = os.Getenv("HF_DEBUG") != ""
 
 const (
 	// attackShare is how many times more work the searches get than the attack.
@@ -57,7 +53,7 @@ func (v *rival) pace() float64 { return v.gain / max(v.work, 1) }
 func (p *plan) lengthen() { p.budget = min(2*p.budget, longestRound) }
 
 var efforts = []search.Effort{
-	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: int(search.Tune("S2", 12)), Splits: int(search.Tune("L2", 24))}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
+	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: 12, Splits: 24}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
 }
 
 func (automatic) turn(r *region) {
@@ -86,20 +82,12 @@ func (automatic) turn(r *region) {
 	p.lengthen()
 }
 
-func (r *region) trace(what string) {
-	if debug {
-		b, open := r.reading()
-		fmt.Fprintf(os.Stderr, "%8.1fms %-50s bound %.5g open %d clauses %d neurons %d nodes %d cost %d\n", float64(r.team.Work())/1e6, what, b, open, len(r.roots), r.scene.Open(), r.run.Subproblems.Load(), bound.Cost(r.scene.Net))
-	}
-}
-
 // open does the cheap things that settle most queries, and reports whether there is more to do.
 func (r *region) open() bool {
 	before := r.team.Work()
 	if !r.reduce(search.Effort{}, 0) {
 		return false
 	}
-	r.trace("plain")
 	p, pass := &r.plan, bound.Cost(r.scene.Net)
 	p.budget = max(firstBudget, 100*pass)
 	p.price = (r.team.Work() - before) * 4
@@ -115,13 +103,12 @@ func (r *region) open() bool {
 	if !r.raise(4) || !r.attack(pass) || !r.raise(rootSteps) {
 		return false
 	}
-	r.trace("alpha")
 	return true
 }
 
 // enlist starts the searches that suit the scene, the likely leader first.
 func (r *region) enlist() {
-	methods := []search.Method{{Split: search.FSB}, {Order: search.Nearest, Split: search.Gradient}}
+	methods := []search.Method{{Split: search.FSB, Adapt: true}, {Order: search.Nearest, Split: search.Gradient}}
 	switch inputs := r.scene.Net.Inputs; {
 	case inputs <= fewInputs:
 		slices.Reverse(methods)
@@ -140,7 +127,7 @@ func (r *region) race() (more bool) {
 	const trailing, leastTurn, overtaking = 16, 2_000_000, 4
 	p := &r.plan
 	budget := p.budget
-	if r.stuckOnTie() {
+	if r.blind() {
 		if p.learner == nil {
 			p.learner = r.team.NewLearner(r.scene, r.roots)
 			r.add(p.learner)
@@ -165,7 +152,6 @@ func (r *region) race() (more bool) {
 		work := r.team.Work() - before
 		v.credit, v.gain, v.work = 0, v.gain/2+1-v.left/left, v.work/2+float64(work)
 		p.searched += work
-		r.trace(fmt.Sprint("search ", i, " left ", v.left))
 	}
 	if last := len(p.rivals) - 1; p.rivals[last].pace() > overtaking*p.rivals[0].pace() {
 		slices.Reverse(p.rivals)
@@ -173,17 +159,20 @@ func (r *region) race() (more bool) {
 	return true
 }
 
-// stuckOnTie reports whether the search gets nowhere although the bound is all but
-// zero. The bound then cannot tell which splits matter, and learning can.
-func (r *region) stuckOnTie() bool {
-	const tie, nowhere = 0.01, 0.9
+// blind reports whether splitting neither closes subproblems nor moves the bound. The
+// bound then cannot tell which splits matter, and learning can.
+func (r *region) blind() bool {
+	const unmoved, nowhere = 0.95, 0.9
 	p, net := &r.plan, r.scene.Net
 	if p.learner != nil {
 		return !p.learner.Large()
 	}
+	if p.searched == 0 || p.rivals[0].left < nowhere || net.Curved || net.Inputs <= fewInputs || r.scene.PivotCost() > smallLP {
+		return false
+	}
+	lowest, open := p.rivals[0].Reading()
 	choices := slices.ContainsFunc(r.roots, func(n *search.Node) bool { return len(n.Goal.Choices) > 0 })
-	return p.searched > 0 && p.rivals[0].left > nowhere && !net.Curved && !choices && net.Inputs > fewInputs &&
-		r.scene.PivotCost() <= smallLP && -lowestBound(r.roots) < tie*r.scene.Nearest()
+	return !choices && open > bound.Lanes && lowest < unmoved*lowestBound(r.roots)
 }
 
 // stuck reports whether the leading search has closed next to nothing.
@@ -205,23 +194,27 @@ func (r *region) worthTightening() bool {
 	return p.searched > p.price || p.stuck() && p.searched > p.price/haste
 }
 
-// tighten reduces the scene with the next effort, and starts the searches afresh.
+// tighten reduces the scene with the next effort, and starts the searches afresh unless
+// it has gained next to nothing.
 func (r *region) tighten() {
-	// A bound that improves less than this, and leaves the search stuck, is far off.
-	const promising = 3
+	// A stuck search is far from its goal unless the gap shrinks to the first share. If it
+	// does not shrink to the second, tightening has done what it can.
+	const promising, futile = 1.0 / 3, 0.95
 	p, before := &r.plan, r.team.Work()
 	stuck, old, e := p.stuck(), lowestBound(r.roots), efforts[p.level]
-	r.dropSearches()
-	p.rivals, p.searched = nil, 0
 	if !r.reduce(e, rootSteps) {
 		return
 	}
-	r.trace(fmt.Sprint("tighten ", e, " root ", lowestBound(r.roots)))
-	// Looseness compounds from layer to layer, so a small step would be wasted.
-	if p.level++; p.level == 1 && stuck && lowestBound(r.roots) < old/promising && search.Tune("SKIP", 1) > 0 {
-		p.level++
+	shrunk := (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
+	switch p.level++; {
+	case shrunk > futile && e.Splits > 0:
+		p.level = len(efforts)
+		return
+	case shrunk > promising && stuck && p.level == 1:
+		p.level++ // looseness compounds from layer to layer, so a small step would be wasted
 	}
-	if p.level < len(efforts) {
+	r.dropSearches()
+	if p.rivals, p.searched = nil, 0; p.level < len(efforts) {
 		p.price = (r.team.Work() - before) * efforts[p.level].Passes() / e.Passes()
 	}
 }

@@ -153,7 +153,6 @@ func (r *region) replay() bool {
 	if p.distance > near && !r.raise(rootSteps) {
 		return false
 	}
-	r.trace(fmt.Sprint("replay lemmas ", p.distance))
 	leaves, roots := map[*search.Goal][]*search.Node{}, []*search.Node(nil)
 	for i, clause := range r.earlierClauses() {
 		if open := r.team.Replay(r.scene, r.roots[i], m, clause); len(open) > 0 {
@@ -169,6 +168,5 @@ func (r *region) replay() bool {
 	for _, root := range r.roots {
 		p.leaves = append(p.leaves, leaves[root.Goal]...)
 	}
-	r.trace(fmt.Sprint("replay leaves ", len(p.leaves)))
 	return true
 }
