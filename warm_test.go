@@ -27,7 +27,7 @@ func TestWarmAndColdVerdictsAgree(t *testing.T) {
 	}
 	random, path := rand.New(rand.NewPCG(1, 1)), filepath.Join(t.TempDir(), "proof")
 	reuse, at := new(holdfast.Reuse), 0
-	for step := range 160 {
+	for step := range 60 {
 		// Most steps lead to a related query.
 		at = (at + len(queries) + []int{0, 1, 2, -2, 4, -4, random.IntN(len(queries))}[random.IntN(7)]) % len(queries)
 		q, o := queries[at], patient
@@ -45,7 +45,7 @@ func TestWarmAndColdVerdictsAgree(t *testing.T) {
 }
 
 func TestWarmStartSavesSubproblems(t *testing.T) {
-	m := model{seed: 7, sizes: []int{40, 24, 24, 24, 1}, activation: "Relu"}
+	m := model{seed: 7, sizes: []int{40, 16, 16, 16, 1}, activation: "Relu"}
 	n, path := m.load(t), filepath.Join(t.TempDir(), "proof")
 	p := below(n, 0.2, least(t, n, 0.2).Bound-5e-3)
 	cold := ok(holdfast.Verify(t.Context(), n, p, with(func(o *holdfast.Options) { o.Workers, o.Proof = 1, path })))

@@ -272,7 +272,14 @@ func (w *worker) exhaust(s *Scene, n *Node) {
 func (w *worker) chooseInput(rule Rule, root, scene *Scene, n *Node, lo, hi []float64) int {
 	// Below this share of its first width, float32 cannot tell an input's halves apart.
 	const narrowest = 1e-9
-	best, most := -1, math.Inf(-1)
+	// BaBSB leaves an input be once it is this many times narrower than another.
+	const lopsided = 16
+	best, most, widest := -1, math.Inf(-1), 0.0
+	for i := range lo {
+		if width := hi[i] - lo[i]; width > 0 {
+			widest = max(widest, width/root.Net.Radius[i])
+		}
+	}
 	for i := range lo {
 		width, middle := hi[i]-lo[i], lo[i]/2+hi[i]/2
 		if !(lo[i] < middle && middle < hi[i] && width > narrowest*root.Net.Radius[i]) {
@@ -281,12 +288,14 @@ func (w *worker) chooseInput(rule Rule, root, scene *Scene, n *Node, lo, hi []fl
 		score := width
 		switch {
 		case rule == Width:
-		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0 || n.depth > deepSplits && n.depth%deepSplits == 0:
+		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0:
 			// A rule may starve an input that matters. This keeps the search complete.
 			score /= root.Net.Radius[i]
 		case rule == Gradient:
 			blame := float64(w.boxes.blame[i]) + ownSlope*math.Abs(float64(w.batch.Slopes[i][0]))
 			score = (blame + 1e-30*width) * width / scene.Net.Radius[i]
+		case width/root.Net.Radius[i] < widest/lopsided:
+			continue
 		default:
 			score = w.quickHalves(scene, n, lo, hi, i)
 		}

@@ -124,7 +124,7 @@ func (r *replay) flush() {
 		if r.steps[lane] == 0 || r.memo.file.Read(r.steps[lane], body) != nil {
 			body.Dual = proof.Dual{}
 		}
-		if rows := len(n.Goal.Rows); rows > 1 && body.Dual.Mu.Len() == rows {
+		if body.Dual.Mu.Len() == len(n.Goal.Rows) {
 			n.params.Weights = weights(&body.Dual.Mu)
 		}
 	}
@@ -134,22 +134,28 @@ func (r *replay) flush() {
 	}
 	closed := r.climb(r.scene, r.waiting, r.tuning, warmRates)
 	for lane, n := range r.waiting {
-		if !closed[lane] {
+		switch {
+		case closed[lane]:
+			continue
+		case len(n.params.Weights) > 0 && slices.Max(n.params.Weights) == 0: // it bounded no margin
+			n.params.Weights = nil
+		default:
 			n.Bound, n.params, n.fresh = max(n.Bound, r.batch.Best[lane]), r.batch.Save(lane), false
-			r.open = append(r.open, n)
 		}
+		r.open = append(r.open, n)
 	}
 	r.waiting, r.steps = r.waiting[:0], r.steps[:0]
 }
 
-// weights returns stored multipliers of rows as convex weights, or nil if they are none.
+// weights returns stored multipliers of rows as convex weights, or as zeros for a leaf that
+// was empty.
 func weights(mu *proof.Vector) []float32 {
 	sum, out := 0.0, make([]float32, mu.Len())
 	for i := range out {
 		sum += max(mu.Float(i), 0)
 	}
 	if !(sum > 0 && sum <= math.MaxFloat64) {
-		return nil
+		return out
 	}
 	for i := range out {
 		out[i] = float32(max(mu.Float(i), 0) / sum)

@@ -162,7 +162,7 @@ func (r *region) race() (more bool) {
 // blind reports whether splitting neither closes subproblems nor moves the bound. The
 // bound then cannot tell which splits matter, and learning can.
 func (r *region) blind() bool {
-	const unmoved, nowhere = 0.95, 0.9
+	const unmoved, tie, nowhere = 0.95, 0.01, 0.9
 	p, net := &r.plan, r.scene.Net
 	if p.learner != nil {
 		return !p.learner.Large()
@@ -172,7 +172,8 @@ func (r *region) blind() bool {
 	}
 	lowest, open := p.rivals[0].Reading()
 	choices := slices.ContainsFunc(r.roots, func(n *search.Node) bool { return len(n.Goal.Choices) > 0 })
-	return !choices && open > bound.Lanes && lowest < unmoved*lowestBound(r.roots)
+	root := lowestBound(r.roots)
+	return !choices && (open > bound.Lanes && lowest < unmoved*root || -root < tie*r.scene.Nearest())
 }
 
 // stuck reports whether the leading search has closed next to nothing.
