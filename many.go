@@ -107,6 +107,9 @@ func (o *RunOptions) config() (schedule.Config, error) {
 	if o.Proofs && (o.Folder == "" || o.Outside.Path != "" || mode == schedule.Spar || mode == schedule.Spo) {
 		err = errors.New("--proofs needs --out and our own engine on whole queries: no --verifier, and no --mode spar or spo")
 	}
+	if o.Cluster != nil && (mode != schedule.Sch || o.Outside != Outside{}) {
+		err = errors.New("with --server, --mode and --verifier are the workers' own: give them to holdfast worker")
+	}
 	return c, cmp.Or(err, s.check(mode), solve.CheckEngine(o.Engine))
 }
 

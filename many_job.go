@@ -2,8 +2,11 @@ package holdfast
 
 import (
 	"context"
+	"math/rand/v2"
+	"strconv"
 
 	"holdfast/internal/schedule"
+	"holdfast/internal/search"
 	"holdfast/internal/solve"
 )
 
@@ -23,6 +26,9 @@ type job struct {
 	// A part has the posed question of its whole, and the assumptions that select it.
 	posed  *posed
 	assume []solve.Assumption
+	// On a cluster, a job may be a piece of another node's search, and share its own.
+	piece *search.Piece
+	share solve.Sharer
 }
 
 func (j *job) Elastic() bool { return j.run.verifier == nil }
@@ -37,7 +43,10 @@ func (j *job) load(ctx context.Context) (p *posed, t *prepared, err error) {
 	if t, err = prepareNamed(ctx, p.networks, p.property, j.run.options.Arithmetic); err != nil {
 		return nil, nil, err
 	}
-	t.problem.Assume = j.assume
+	if j.share != nil { // equal proofs would be one file in the cluster's store, and be removed as one
+		t.producer = " " + strconv.FormatUint(rand.Uint64(), 16)
+	}
+	t.problem.Assume, t.problem.Piece = j.assume, j.piece
 	return p, t, nil
 }
 
@@ -80,10 +89,9 @@ func (j *job) seated(seat *schedule.Seat) solve.Options {
 }
 
 func (j *job) solveHere(ctx context.Context, t *prepared, seat *schedule.Seat) (solve.Result, error) {
-	if j.run.options.Proofs {
-		return t.prove(ctx, j.seated(seat), j.run.proofPath(j.index), func() {})
-	}
-	return t.solve(ctx, j.seated(seat))
+	o := j.seated(seat)
+	o.Share = j.share
+	return t.prove(ctx, o, j.run.proofPath(j.index), func() {})
 }
 
 // confirm returns the counterexample at or beside x, or nil if there is none.

@@ -3,6 +3,7 @@ package holdfast
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -39,14 +40,22 @@ type run struct {
 	options  *RunOptions
 	verifier *outside.Verifier
 	// folder is nil if nothing is recorded.
-	folder  *runfolder.Writer
-	start   time.Time
-	summary Summary
+	folder *runfolder.Writer
+	// proofPath returns where a query's proof goes, or "" for nowhere.
+	proofPath func(index int) string
+	start     time.Time
+	summary   Summary
 }
 
 // conduct answers a survey's questions. It returns the counts so far with any error.
 func conduct(ctx context.Context, s *survey, o *RunOptions) (_ Summary, err error) {
 	r := &run{survey: s, options: o, start: time.Now()}
+	r.proofPath = func(index int) string {
+		if !o.Proofs {
+			return ""
+		}
+		return filepath.Join(o.Folder, runfolder.ProofFile(index))
+	}
 	c, err := o.config()
 	if err != nil {
 		return Summary{}, err
@@ -63,11 +72,25 @@ func conduct(ctx context.Context, s *survey, o *RunOptions) (_ Summary, err erro
 		defer func() { err = cmp.Or(err, r.folder.Close()) }()
 	}
 	open, err := r.resume(ctx, m)
-	if err == nil && len(open) > 0 {
+	switch {
+	case err != nil || len(open) == 0:
+	case o.Cluster != nil:
+		d := &dispatch{shipper: shipper{link: o.Cluster}, options: &o.Options, proofPath: r.proofPath}
+		err = d.run(ctx, r.identity(), r.queries(open), r.deliver, r.watch)
+	default:
 		c.Deliver, c.Observe = r.deliver, r.observe
 		err = schedule.Run(ctx, r.queries(open), c)
 	}
 	return r.counts(), err
+}
+
+// identity is the same for a run and its resumption, and empty if it cannot be resumed.
+func (r *run) identity() string {
+	if r.folder == nil {
+		return ""
+	}
+	host, _ := os.Hostname()
+	return host + ":" + absolute(r.options.Folder)
 }
 
 // resume reports the answers that stand, and returns the indices of the other queries.
@@ -146,13 +169,14 @@ func (r *run) deliver(group []schedule.Result) error {
 	return nil
 }
 
+var recordedVerdicts = [...]string{
+	schedule.Unsat: runfolder.Unsat, schedule.Sat: runfolder.Sat, schedule.Timeout: runfolder.Timeout,
+	schedule.Unknown: runfolder.Unknown, schedule.Error: runfolder.Error,
+}
+
 func (r *run) record(s schedule.Result) runfolder.Result {
-	verdicts := [...]string{
-		schedule.Unsat: runfolder.Unsat, schedule.Sat: runfolder.Sat, schedule.Timeout: runfolder.Timeout,
-		schedule.Unknown: runfolder.Unknown, schedule.Error: runfolder.Error,
-	}
 	result := runfolder.Result{
-		Index: s.Query.Index, Verdict: verdicts[s.Verdict], Reason: s.Reason, Subproblems: s.Subproblems, Device: "cpu",
+		Index: s.Query.Index, Verdict: recordedVerdicts[s.Verdict], Reason: s.Reason, Subproblems: s.Subproblems, Device: "cpu",
 		Seconds: s.Ran.Seconds(), At: r.clock(s.At), Limit: s.Query.Timeout.Seconds(),
 	}
 	if s.Parts > 1 {
@@ -164,6 +188,9 @@ func (r *run) record(s schedule.Result) runfolder.Result {
 	if found, ok := s.Evidence.(*Result); ok {
 		if s.Verdict == schedule.Sat {
 			result.Example = &runfolder.Counterexample{Input: found.Input, Output: found.Output}
+		}
+		if r.verifier == nil {
+			result.Device = found.Device
 		}
 		if len(found.Warnings) > 0 {
 			result.Warning = found.Warnings[0]
@@ -177,10 +204,6 @@ func (r *run) record(s schedule.Result) runfolder.Result {
 		result.Proof = runfolder.ProofFile(result.Index)
 	}
 	return result
-}
-
-func (r *run) proofPath(index int) string {
-	return filepath.Join(r.options.Folder, runfolder.ProofFile(index))
 }
 
 // clock returns a time since the scheduler's start as seconds on the run's clock.
@@ -199,11 +222,14 @@ func (r *run) report(result runfolder.Result, resumed bool) error {
 	return r.options.Report(newAnswer(result, resumed, r.manifest.Command == "radius"))
 }
 
-func (r *run) observe(reading schedule.Reading) error {
+func (r *run) watch() {
 	if r.options.Watch != nil {
 		r.options.Watch(r.counts())
 	}
-	if r.folder == nil {
+}
+
+func (r *run) observe(reading schedule.Reading) error {
+	if r.watch(); r.folder == nil {
 		return nil
 	}
 	load := runfolder.Load{At: r.clock(reading.At), Span: reading.Span.Seconds(), Suspended: reading.Suspended, Bytes: reading.Bytes}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -28,7 +29,8 @@ type Network struct {
 	domain []query.Bound
 	// property is the one inside a .rlv file.
 	property *Property
-	// digest returns the SHA-256 of the unpacked file.
+	// file is the unpacked content, and digest returns its SHA-256.
+	file   []byte
 	digest func() string
 }
 
@@ -72,14 +74,14 @@ func (n *Network) read() (g *graph.Graph, err error) {
 	if err != nil {
 		return nil, err
 	}
-	n.digest = digestOf(text)
+	n.file, n.digest = text, digestOf(text)
 	if ext == ".nnet" {
 		g, n.domain, err = nnet.Parse(n.path, text)
 		return g, err
 	}
 	g, formula, err := rlv.Parse(n.path, text)
 	if formula != nil {
-		n.property = &Property{path: n.path, formula: formula, digest: n.digest}
+		n.property = &Property{path: n.path, formula: formula, text: text, digest: n.digest}
 	}
 	return g, err
 }
@@ -89,12 +91,32 @@ func (n *Network) readONNX() (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.digest = digestOf(data)
+	n.file, n.digest = data, digestOf(data)
 	g, err := onnx.Read(data, folder(filepath.Dir(n.path)))
 	if err != nil && (startsLikeVNNLIB(bytes.TrimPrefix(data, []byte("\ufeff"))) || source.Ext(n.path) == ".txt") {
 		return nil, errors.New("this looks like a property, not a network; give the network first")
 	}
 	return g, err
+}
+
+// withWeights returns the file with new values for some tensors of an ONNX model, and
+// with any that lay in other files brought into it.
+func (n *Network) withWeights(weights map[string][]float64) ([]byte, error) {
+	all := map[string][]float64{}
+	if formatOf(n.path) == "" && bytes.Contains(n.file, []byte("location")) { // the key that names another file
+		if _, err := onnx.Read(n.file, nil); err != nil {
+			for _, node := range n.graph.Nodes {
+				if node.Op == graph.Const && node.Name != "" && node.Type != graph.Integer {
+					all[node.Name] = node.Data.Values()
+				}
+			}
+		}
+	}
+	if maps.Copy(all, weights); len(all) == 0 {
+		return n.file, nil
+	}
+	file, err := onnx.Rewrite(n.file, all)
+	return file, source.Wrap(n.path, err)
 }
 
 func digestOf(data []byte) func() string {

@@ -48,6 +48,8 @@ type Options struct {
 	// not nil, does the same in memory: the run starts from what it holds, and refills it.
 	Warm  string
 	Reuse *Reuse
+	// Cluster, if not nil, does the work of Verify, Batch, Robust and Radius.
+	Cluster Cluster
 	// Progress, if not nil, is called about ten times a second, on the caller's goroutine.
 	Progress func(Progress)
 }

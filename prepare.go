@@ -29,6 +29,8 @@ type prepared struct {
 	// shared gives the problem's input for each of the property's, where some
 	// were merged. Otherwise it is nil.
 	shared []int32
+	// producer is added to the version in a proof.
+	producer string
 }
 
 // prepare fits a property to one network. The context bounds the judge's work

@@ -20,7 +20,8 @@ type Property struct {
 	// undeclared marks a format that leaves the network to say what the variables
 	// are, and to bound the inputs further.
 	undeclared bool
-	// digest returns the SHA-256 of the text. It is nil for a property made in memory.
+	// digest returns the SHA-256 of the text. Both are nil for a property made in memory.
+	text   []byte
 	digest func() string
 }
 
@@ -40,7 +41,7 @@ func LoadProperty(path string) (*Property, error) {
 // ParseProperty reads a property from text. Errors call it by name.
 func ParseProperty(name string, text []byte) (_ *Property, err error) {
 	defer rescue(&err)
-	p := &Property{path: name, digest: digestOf(text)}
+	p := &Property{path: name, text: text, digest: digestOf(text)}
 	switch ext := source.Ext(name); {
 	case ext == ".onnx" || ext == ".nnet":
 		err = source.Errorf(name, 0, "this looks like a network, not a property; give the network first")

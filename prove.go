@@ -86,7 +86,7 @@ func unwritable(path string, err error) error {
 
 // about says where a proof of t comes from. Several networks' hashes are listed by name.
 func (t *prepared) about() proof.About {
-	a := proof.About{Producer: "holdfast " + Version, Arithmetic: string(t.arithmetic)}
+	a := proof.About{Producer: "holdfast " + Version + t.producer, Arithmetic: string(t.arithmetic)}
 	var hashes []string
 	for _, name := range slices.Sorted(maps.Keys(t.networks)) {
 		if digest := t.networks[name].digest; digest != nil {

@@ -69,24 +69,23 @@ func radiusSurvey(n *Network, data Data, r Radii, recorded bool) (*samples, *sur
 	if !(r.Precision >= 0 && r.Max >= 0) || math.IsInf(r.Precision+r.Max, 0) || r.Grid != "" && r.Precision+r.Max > 0 {
 		return nil, nil, errors.New("--precision and --max must be positive, and cannot go with --grid")
 	}
-	o := radius.Options{Precision: cmp.Or(r.Precision, DefaultPrecision), Cold: r.Cold}
+	o := bracketing{Precision: cmp.Or(r.Precision, DefaultPrecision), Cold: r.Cold}
 	if o.Grid, err = parseGrid(r.Grid); err != nil {
 		return nil, nil, fmt.Errorf("--grid %w", err)
 	}
-	limit := cmp.Or(r.Max, set.Reach())
-	if limit == 0 {
+	if o.Limit = cmp.Or(r.Max, set.Reach()); o.Limit == 0 {
 		return nil, nil, errors.New("--eps holds every feature fixed")
 	}
 	s := set.survey(data, given, recorded)
 	s.manifest.Command = "radius"
 	text := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
 	if s.manifest.Settings["grid"] = r.Grid; r.Grid == "" {
-		s.manifest.Settings["precision"], s.manifest.Settings["max"] = text(o.Precision), text(limit)
+		s.manifest.Settings["precision"], s.manifest.Settings["max"] = text(o.Precision), text(o.Limit)
 	}
 	if r.Cold {
 		s.manifest.Settings["cold"] = "true"
 	}
-	s.question = func(index int) question { return &bracket{set.question(index).(*sample), o, limit} }
+	s.question = func(index int) question { return &bracket{set.question(index).(*sample), o} }
 	return set, s, nil
 }
 
@@ -117,8 +116,27 @@ func parseGrid(text string) (grid []float64, err error) {
 // A bracket is the question how far one sample may move.
 type bracket struct {
 	*sample
-	options radius.Options
-	limit   float64
+	bracketing
+}
+
+// bracketing is Radii once it has been read.
+type bracketing struct {
+	Precision, Limit float64
+	Grid             []float64
+	Cold             bool
+}
+
+// at returns the sample's query at a multiple of its ε.
+func (b *bracket) at(ctx context.Context, distance float64, arithmetic Arithmetic) (*prepared, error) {
+	seen, err := b.look()
+	if err != nil {
+		return nil, err
+	}
+	formula, err := b.Scaled(distance).Formula(seen.Values, b.network.Outputs(), b.violation(seen))
+	if err != nil {
+		return nil, err
+	}
+	return prepare(ctx, b.network, newProperty(formula), arithmetic)
 }
 
 // A bracketed is the evidence of a bracket.
@@ -132,20 +150,16 @@ func (b *bracket) answer(ctx context.Context, o solve.Options, arithmetic Arithm
 	if err != nil {
 		return schedule.Failure(err)
 	}
-	if seen.wrong && b.tolerance == nil {
+	if seen.Wrong && b.tolerance == nil {
 		return schedule.Outcome{Verdict: schedule.Unknown}
 	}
 	g, wrong := b.network.graph, b.violation(seen)
 	f := radius.Family{
-		Center: b.Input(seen.Values), Limit: b.limit,
+		Center: b.Input(seen.Values), Limit: b.Limit,
 		Distance: func(x []float64) float64 { return b.Distance(seen.Values, x) },
 		Margin:   func(x []float64) float64 { return wrong.Margin(slices.Concat(x, g.Eval(x))) },
 		At: func(distance float64) (solve.Problem, error) {
-			formula, err := b.Scaled(distance).Formula(seen.Values, b.network.Outputs(), wrong)
-			if err != nil {
-				return solve.Problem{}, err
-			}
-			t, err := prepare(ctx, b.network, newProperty(formula), arithmetic)
+			t, err := b.at(ctx, distance, arithmetic)
 			if err != nil {
 				return solve.Problem{}, err
 			}
@@ -155,9 +169,7 @@ func (b *bracket) answer(ctx context.Context, o solve.Options, arithmetic Arithm
 	if logits, _ := b.network.logits(); check.Provable(logits) == nil && solve.Complete(o.Engine) {
 		f.Head = func(p solve.Problem) proof.Head { return proof.Head{Neurons: neurons(p.Net), Query: p.Query} }
 	}
-	options := b.options
-	options.Options = o
-	r, err := radius.Find(ctx, f, options)
+	r, err := radius.Find(ctx, f, radius.Options{Options: o, Precision: b.Precision, Grid: b.Grid, Cold: b.Cold})
 	if err != nil {
 		return schedule.Failure(err)
 	}

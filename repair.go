@@ -1,12 +1,10 @@
 package holdfast
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +12,6 @@ import (
 
 	"holdfast/internal/format/onnx"
 	"holdfast/internal/format/source"
-	"holdfast/internal/graph"
 	"holdfast/internal/repair"
 	"holdfast/internal/solve"
 )
@@ -89,7 +86,6 @@ func Repair(ctx context.Context, n *Network, properties []*Property, path string
 type mender struct {
 	ctx        context.Context
 	original   *Network
-	file       []byte
 	properties []*Property
 	options    *RepairOptions
 	examples   examples
@@ -114,9 +110,6 @@ func (m *mender) problem(path string) (p repair.Problem, err error) {
 	case len(m.properties) == 0:
 		return p, errors.New("no property is given")
 	}
-	if m.file, err = source.Read(n.path); err != nil {
-		return p, err
-	}
 	if p.Graph, _ = n.logits(); !repair.Trainable(p.Graph) {
 		return p, source.Errorf(n.path, 0, "the network has no stored weights to change")
 	}
@@ -137,26 +130,9 @@ func (m *mender) problem(path string) (p repair.Problem, err error) {
 	return p, nil
 }
 
-// rewritten returns the file with new weights, and with any that lay in other files.
-func (m *mender) rewritten(weights map[string][]float64) ([]byte, error) {
-	if file, err := onnx.Rewrite(m.file, weights); err != nil {
-		return nil, source.Wrap(m.original.path, err)
-	} else if _, err := onnx.Read(file, nil); !bytes.Contains(file, []byte("location")) || err == nil {
-		return file, nil
-	}
-	all := maps.Clone(weights)
-	for _, node := range m.original.graph.Nodes {
-		if node.Op == graph.Const && node.Name != "" && node.Type != graph.Integer && all[node.Name] == nil {
-			all[node.Name] = node.Data.Values()
-		}
-	}
-	file, err := onnx.Rewrite(m.file, all)
-	return file, source.Wrap(m.original.path, err)
-}
-
 func (m *mender) verify(weights map[string][]float64, budgets []int64) ([]repair.Finding, error) {
 	const witnesses = 64
-	file, err := m.rewritten(weights)
+	file, err := m.original.withWeights(weights)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +182,7 @@ func (m *mender) solver() solve.Options {
 
 // deliver writes the trial file, verifies what it reads back, and only then puts it in place.
 func (m *mender) deliver(weights map[string][]float64, trial *os.File, path string) (proved bool, err error) {
-	file, err := m.rewritten(weights)
+	file, err := m.original.withWeights(weights)
 	if err != nil {
 		return false, err
 	}
@@ -221,7 +197,7 @@ func (m *mender) deliver(weights map[string][]float64, trial *os.File, path stri
 	proved = true
 	for i, property := range m.properties {
 		o := m.options.Options
-		o.Engine, o.Proof, o.Warm, o.Reuse, o.Progress, o.Timeout = "", "", "", &m.reuse[i], nil, 0
+		o.Engine, o.Proof, o.Warm, o.Reuse, o.Progress, o.Cluster, o.Timeout = "", "", "", &m.reuse[i], nil, nil, 0
 		if m.results[i], err = Verify(m.ctx, written, property, o); err != nil {
 			return false, err
 		}

@@ -101,6 +101,21 @@ func (t *prepared) unshare(x []float64) []float64 {
 	return input
 }
 
+// share is the reverse of unshare. It returns nil for an input of the wrong size.
+func (t *prepared) share(input []float64) []float64 {
+	if t.shared == nil && len(input) == t.formula.Inputs {
+		return input
+	}
+	if t.shared == nil || len(input) != len(t.shared) {
+		return nil
+	}
+	x := make([]float64, t.formula.Inputs)
+	for i, to := range t.shared {
+		x[to] = input[i]
+	}
+	return x
+}
+
 // finished adds the time taken and, if ctx cut the run short, the cause.
 func (r *Result) finished(ctx context.Context, start time.Time) *Result {
 	r.Elapsed = time.Since(start)

@@ -22,8 +22,8 @@ type sample struct {
 // An observed is a sample with what the network makes of it.
 type observed struct {
 	dataset.Sample
-	predicted int
-	wrong     bool
+	Predicted int
+	Wrong     bool
 }
 
 func (s *samples) question(index int) question {
@@ -40,13 +40,13 @@ func (s *samples) observe(index int) (o observed, err error) {
 	if slices.ContainsFunc(answer, func(y float64) bool { return math.IsNaN(y) || math.IsInf(y, 0) }) {
 		return o, errors.New("the network's output for this sample is not finite")
 	}
-	o.predicted = s.head.Class(outputs, -1)
+	o.Predicted = s.head.Class(outputs, -1)
 	if !s.data.Labelled {
-		o.Label, o.Targets = o.predicted, answer
+		o.Label, o.Targets = o.Predicted, answer
 	}
-	o.wrong = s.tolerance == nil && o.predicted != o.Label
+	o.Wrong = s.tolerance == nil && o.Predicted != o.Label
 	for i, tolerance := range s.tolerance {
-		o.wrong = o.wrong || math.Abs(answer[i]-o.Targets[i]) > tolerance.Up
+		o.Wrong = o.Wrong || math.Abs(answer[i]-o.Targets[i]) > tolerance.Up
 	}
 	return o, nil
 }
@@ -63,7 +63,7 @@ func (*sample) timeout() time.Duration { return 0 }
 
 func (s *sample) pose() (*posed, error) {
 	o, err := s.look()
-	if err != nil || o.wrong && s.tolerance == nil {
+	if err != nil || o.Wrong && s.tolerance == nil {
 		return nil, err
 	}
 	formula, err := s.Formula(o.Values, s.network.Outputs(), s.violation(o))
@@ -71,7 +71,7 @@ func (s *sample) pose() (*posed, error) {
 		return nil, err
 	}
 	p := &posed{networks: map[string]*Network{"": s.network}, property: newProperty(formula)}
-	if o.wrong {
+	if o.Wrong {
 		p.guess = s.Input(o.Values)
 	}
 	return p, nil
@@ -88,11 +88,11 @@ func (s *sample) describe(r *runfolder.Result) {
 		r.Example.Original, r.Example.Perturbed = s.Units(o.Values), s.Restore(r.Example.Input)
 	}
 	if s.tolerance != nil {
-		r.OffTarget = o.wrong && r.Verdict != runfolder.Unsat
+		r.OffTarget = o.Wrong && r.Verdict != runfolder.Unsat
 		return
 	}
-	r.Label, r.Predicted = &o.Label, &o.predicted
-	if o.wrong {
+	r.Label, r.Predicted = &o.Label, &o.Predicted
+	if o.Wrong {
 		r.Verdict, r.Reason = runfolder.Misclassified, ""
 	} else if r.Example != nil {
 		r.Adversarial = new(s.head.Class(r.Example.Output, o.Label))

@@ -105,6 +105,9 @@ func decide(ctx context.Context, networks map[string]*Network, p *Property, o *O
 	if err := solve.CheckEngine(o.Engine); err != nil {
 		return nil, err
 	}
+	if o.Cluster != nil {
+		return decideRemotely(ctx, networks, p, o)
+	}
 	t, err := prepareNamed(ctx, networks, p, o.Arithmetic)
 	if err != nil {
 		return nil, err

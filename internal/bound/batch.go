@@ -143,9 +143,9 @@ func seatLinear(state []kernel.Neuron) {
 
 var linearRange = [2]float32{0, 1}
 
-// Load puts a subproblem in the next lane, and returns that lane. If fresh is
-// set, the parameters are the parent's, from before the last split.
-func (b *Batch) Load(goal Goal, splits *Split, p Params, fresh bool) int {
+// Load puts a subproblem in the next lane, and returns that lane. The parameters are
+// from before the given number of fresh splits.
+func (b *Batch) Load(goal Goal, splits *Split, p Params, fresh int32) int {
 	i := b.used
 	b.used++
 	b.Best[i] = minusInfinity
@@ -156,10 +156,10 @@ func (b *Batch) Load(goal Goal, splits *Split, p Params, fresh bool) int {
 	if p.Neurons != nil {
 		b.loadParams(i, p.Neurons)
 	}
-	for s := splits; s != nil; s = s.Parent {
+	for s := splits; s != nil; s, fresh = s.Parent, fresh-1 {
 		if v := &b.state[s.Neuron]; s.fan == nil || s.Lo >= v.Lo[i] && s.Hi <= v.Hi[i] { // a later split comes first
 			beta := v.Param[i]
-			if b.narrow(i, s); p.Neurons != nil && (s != splits || !fresh) {
+			if b.narrow(i, s); p.Neurons != nil && fresh <= 0 {
 				v.Param[i] = beta
 			}
 		}

@@ -46,11 +46,16 @@ func (n *Net) Assume(value int32, point float64, above bool) {
 	case v < 0:
 		n.Max[value] = min(n.Max[value], point)
 	case above:
-		n.Lo[v], n.pins = max(n.Lo[v], Below(point)), append(n.pins, value)
+		n.Lo[v] = max(n.Lo[v], Below(point))
+		n.Pin(value)
 	default:
-		n.Hi[v], n.pins = min(n.Hi[v], Above(point)), append(n.pins, value)
+		n.Hi[v] = min(n.Hi[v], Above(point))
+		n.Pin(value)
 	}
 }
+
+// Pin marks a neuron's bounds as assumed, in a network from Start.
+func (n *Net) Pin(value int32) { n.pins = append(n.pins, value) }
 
 // rowLayer turns a query's rows into a layer on top of the network.
 func rowLayer(lowered *network.Net, rows []query.Row) network.Layer {

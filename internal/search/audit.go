@@ -17,11 +17,13 @@ type audit struct {
 	outcomes uint8
 	// cost is the work of a recent LP, and spent that of all.
 	cost, spent int64
+	// The last spell of the LP lasted for spell, and ends when the search has had until.
+	spell, until int64
 }
 
 // check audits a node, if the audits so far have been a small share of the given work.
 func (a *audit) check(w *worker, s *Scene, n *Node, work int64) {
-	const share, passesPerNode = 24, 12
+	const share, passesPerNode, firstSpell = 24, 12, 300
 	a.mu.Lock()
 	if a.cost == 0 {
 		a.cost = int64(s.Net.Hidden()/2+1) * s.PivotCost()
@@ -46,11 +48,20 @@ func (a *audit) check(w *worker, s *Scene, n *Node, work int64) {
 	if a.outcomes <<= 1; closed {
 		a.outcomes++
 	}
+	// Once half of the recent ancestors have closed, the LP takes over for a spell. Spells
+	// grow for as long as gradient steps prove wasteful again soon after each.
+	if bits.OnesCount8(a.outcomes) >= 4 {
+		if work-a.until > a.spell/2 {
+			a.spell = 0
+		}
+		a.spell = max(2*a.spell, firstSpell*a.cost)
+		a.outcomes, a.until = 0, work+a.spell
+	}
 }
 
-// wasteful reports whether half of the recent ancestors closed.
-func (a *audit) wasteful() bool {
+// wasteful reports whether the LP has taken over, given the search's work.
+func (a *audit) wasteful(work int64) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return bits.OnesCount8(a.outcomes) >= 4
+	return work < a.until
 }

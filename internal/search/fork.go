@@ -138,7 +138,7 @@ func (w *worker) tryGroup(forks []*fork) {
 	b.Begin()
 	for _, f := range forks {
 		for range width {
-			b.Load(bound.Goal{Rows: f.node.Goal.Rows}, f.node.splits, f.node.params, false)
+			b.Load(bound.Goal{Rows: f.node.Goal.Rows}, f.node.splits, f.node.params, 0)
 		}
 	}
 	var undo [bound.Lanes]bound.Trial

@@ -130,6 +130,23 @@ func (f *frontier) takeFrom(dst []*Node, p, own *pile, limit int) []*Node {
 	return dst
 }
 
+// remove takes a waiting node out for good.
+func (f *frontier) remove(n *Node) {
+	for i := range f.piles {
+		p := &f.piles[i]
+		p.mu.Lock()
+		if at := slices.Index(p.stack, n); at >= 0 {
+			p.stack, p.held = slices.Delete(p.stack, at, at+1), p.held-n.bytes()
+		} else if at := slices.Index(p.ranked, n); at >= 0 {
+			heap.Remove(&p.ranked, at)
+			p.held, p.bytes = p.held-n.bytes(), p.bytes-n.bytes()
+		}
+		p.mu.Unlock()
+	}
+	f.run.hold(-n.bytes())
+	f.open.Add(-1)
+}
+
 // visit shows each waiting node, and returns the lowest bound of the others.
 func (f *frontier) visit(see func(n *Node)) (busy float64) {
 	busy = math.Inf(1)

@@ -177,9 +177,9 @@ func (s *Search) halve(w *worker, n *Node, from *parent, lo, hi []float64, input
 func (w *worker) boundBox(s *Scene, n *Node, decisive bool) (lanes int, closed bool) {
 	b, rows := &w.batch, n.Goal.Rows
 	b.Begin()
-	lanes = 1 + b.Load(bound.Goal{Rows: rows}, nil, bound.Params{Weights: n.params.Weights}, false)
+	lanes = 1 + b.Load(bound.Goal{Rows: rows}, nil, bound.Params{Weights: n.params.Weights}, 0)
 	for i := 0; i < len(rows) && len(rows) > 1 && lanes < bound.Lanes/2; i++ {
-		lanes = 1 + b.Load(bound.Goal{Rows: rows[i : i+1]}, nil, bound.Params{}, false)
+		lanes = 1 + b.Load(bound.Goal{Rows: rows[i : i+1]}, nil, bound.Params{}, 0)
 	}
 	b.KeepSlopes = true
 	defer func() { b.KeepSlopes = false }()

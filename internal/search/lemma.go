@@ -146,7 +146,7 @@ func (l *lemmas) grow(splits int) {
 
 // boundTwigs bounds pairs of children, and puts them in their parents' places.
 func (l *lemmas) boundTwigs(twigs []*twig) {
-	l.load(twigs, true)
+	l.load(twigs, 1)
 	l.ascend(lemmaSteps, lemmaRates, func(bool) bool { return true })
 	l.harvest(twigs)
 	l.Subproblems.Add(int64(len(twigs)))
@@ -160,7 +160,7 @@ func (l *lemmas) boundTwigs(twigs []*twig) {
 	}
 }
 
-func (l *lemmas) load(twigs []*twig, fresh bool) {
+func (l *lemmas) load(twigs []*twig, fresh int32) {
 	l.batch.Begin()
 	for _, t := range twigs {
 		l.batch.Load(bound.Goal{Rows: t.Goal.Rows, Negate: t.tree%2 == 1}, t.splits, t.params, fresh)
@@ -216,7 +216,7 @@ func (l *lemmas) repeat() {
 	}
 	for ; len(needed) > 0; needed = needed[min(bound.Lanes, len(needed)):] {
 		some := needed[:min(bound.Lanes, len(needed))]
-		l.load(some, false)
+		l.load(some, 0)
 		l.batch.Backward()
 		for lane, t := range some {
 			t.dual.Lambda.F32 = named(l.scene.Net, l.batch.Multipliers(nil, lane))

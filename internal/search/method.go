@@ -5,7 +5,7 @@ type Method struct {
 	Order Order
 	Split Rule
 	Bound Bounder
-	// Adapt lets a search on neurons turn from the dual pass to the LP, once that is
+	// Adapt lets a search on neurons turn from the dual pass to the LP, while that is
 	// seen to be the quicker.
 	Adapt bool
 }

@@ -180,7 +180,7 @@ func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node, steps int) {
 		n.rank = float64(misses[lane])
 		if len(n.Goal.Rows) > 0 {
 			before := n.Bound
-			n.Bound, n.params = max(n.Bound, b.Best[lane]), b.Save(lane)
+			n.Bound, n.params, n.fresh = max(n.Bound, b.Best[lane]), b.Save(lane), 0
 			n.noteGain(before, w.target.get(), stallGain)
 		}
 		if choice := w.brokenChoice(n.Goal, lane); choice >= 0 {
@@ -218,7 +218,7 @@ func (w *worker) branch(s *Scene, m Method, f *fork) {
 		}
 		split := o.halves[side]
 		c := n.child(w.logSplit(s, n.state, &split), 2)
-		c.splits, c.fresh = &split, true
+		c.splits, c.fresh = &split, n.fresh+1
 		w.children = append(w.children, c)
 	}
 }

@@ -26,9 +26,9 @@ type Node struct {
 	// splits narrows the neurons. If box is set, the scene is reduced again instead.
 	splits *bound.Split
 	box    *box
-	// params are the parent's if fresh is set, and else the node's own.
+	// params are from before the last few splits, which fresh counts.
 	params bound.Params
-	fresh  bool
+	fresh  int32
 	// rank orders a best-first search: the lowest comes first.
 	rank float64
 	// share is the node's part of the whole tree, if each split is taken to halve it.
@@ -84,7 +84,7 @@ func (w *worker) decide(n *Node, choice int) {
 	for i, alternative := range g.Choices[choice] {
 		c := n.child(w.log.Case(n.state, g.Index, choice, i), len(g.Choices[choice]))
 		c.Goal = &Goal{g.Index, query.Clause{Rows: slices.Concat(g.Rows, alternative.Rows), Choices: slices.Concat(rest, alternative.Choices)}}
-		c.params.Weights, c.fresh = nil, false
+		c.params.Weights = nil
 		w.children = append(w.children, c)
 	}
 }

@@ -83,7 +83,7 @@ func (r *replay) unfold(n *Node, k *sketch, deeper func(*sketch) bool, visit fun
 	}
 	for side := range halves {
 		c := n.child(r.logSplit(r.scene, n.state, &halves[side]), 2)
-		c.splits, c.fresh = &halves[side], true
+		c.splits, c.fresh = &halves[side], n.fresh+1
 		r.unfold(c, &k.children[side], deeper, visit)
 	}
 }
@@ -101,7 +101,7 @@ func (r replay) sample(root *Node, tree *sketch) float64 {
 				break
 			}
 			side := r.random.IntN(2)
-			n.splits, n.fresh, k = &halves[side], true, &k.children[side]
+			n.splits, n.fresh, k = &halves[side], n.fresh+1, &k.children[side]
 		}
 		r.add(n, k)
 	}
@@ -140,7 +140,7 @@ func (r *replay) flush() {
 		case len(n.params.Weights) > 0 && slices.Max(n.params.Weights) == 0: // it bounded no margin
 			n.params.Weights = nil
 		default:
-			n.Bound, n.params, n.fresh = max(n.Bound, r.batch.Best[lane]), r.batch.Save(lane), false
+			n.Bound, n.params, n.fresh = max(n.Bound, r.batch.Best[lane]), r.batch.Save(lane), 0
 		}
 		r.open = append(r.open, n)
 	}

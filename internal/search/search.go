@@ -63,28 +63,17 @@ func worstLast(a, b *Node) int {
 
 // Advance works until the budget is used up, and reports whether no node is left.
 func (s *Search) Advance(budget int64) (done bool) {
-	// A search that has taken this long is worth more steps for each child.
-	const long = 300_000_000
-	limit, steps := 1, childSteps
-	if s.work.Load() > long {
-		steps *= 2
-	}
-	if s.Adapt && s.wasteful() {
-		s.Method = Method{Order: s.Order, Split: BaBSR, Bound: Triangle}
-	}
-	if !s.Split.OnInputs() && s.Bound == DualPass {
-		limit = bound.Lanes
-	}
 	s.team.spend(budget, func(i int, w *worker) bool {
+		m, limit, steps := s.now()
 		w.nodes, w.children = s.take(w.nodes[:0], i, limit), w.children[:0]
 		if taken := len(w.nodes); taken > 0 {
 			before := w.work()
-			if s.Split.OnInputs() {
+			if m.Split.OnInputs() {
 				s.expandBox(s.team.Solo(i), w.nodes[0])
 			} else {
-				w.expand(s.scene, s.Method, w.nodes, steps)
+				w.expand(s.scene, m, w.nodes, steps)
 			}
-			if work := s.work.Add(w.work() - before); s.Adapt && len(w.children) > 0 {
+			if work := s.work.Add(w.work() - before); m.Adapt && len(w.children) > 0 {
 				s.check(w, s.scene, w.children[w.random.IntN(len(w.children))], work)
 			}
 			if w.Crew.Stopped() {
@@ -92,9 +81,27 @@ func (s *Search) Advance(budget int64) (done bool) {
 			}
 			s.replace(i, taken, w.children)
 		}
-		return s.open.Load() > 0 && !(s.Adapt && s.wasteful())
+		return s.open.Load() > 0
 	})
 	return s.open.Load() == 0
+}
+
+// now returns the method to use next, how many nodes it takes, and their gradient steps.
+func (s *Search) now() (m Method, nodes, steps int) {
+	// A search that has taken this long is worth more steps for each child.
+	const long = 300_000_000
+	m, nodes, steps = s.Method, 1, childSteps
+	work := s.work.Load()
+	if work > long {
+		steps *= 2
+	}
+	if m.Adapt && s.wasteful(work) {
+		m = Method{Order: m.Order, Split: BaBSR, Bound: Triangle}
+	}
+	if !m.Split.OnInputs() && m.Bound == DualPass {
+		nodes = bound.Lanes
+	}
+	return m, nodes, steps
 }
 
 // Reading returns the lowest bound of the open nodes, and their number. It may be

@@ -87,7 +87,7 @@ func (w *worker) quickHalves(from *Scene, n *Node, lo, hi []float64, input int) 
 func (x *boxScratch) quickBound(net *reduce.Net, n *Node) float64 {
 	x.batch.Bind(net)
 	x.batch.Begin()
-	x.batch.Load(bound.Goal{Rows: n.Goal.Rows}, nil, bound.Params{Weights: n.params.Weights}, false)
+	x.batch.Load(bound.Goal{Rows: n.Goal.Rows}, nil, bound.Params{Weights: n.params.Weights}, 0)
 	x.batch.Backward()
 	return x.batch.Bound[0]
 }

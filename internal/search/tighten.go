@@ -61,7 +61,7 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 	}
 	b.Begin()
 	for lane := range 2 * count {
-		b.Load(bound.Goal{Rows: w.row(first + lane/2), Negate: lane%2 == 1}, nil, bound.Params{}, false)
+		b.Load(bound.Goal{Rows: w.row(first + lane/2), Negate: lane%2 == 1}, nil, bound.Params{}, 0)
 	}
 	lo, hi := n.Lo[n.Hidden()+first:][:count], n.Hi[n.Hidden()+first:][:count]
 	if e.Parallel {

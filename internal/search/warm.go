@@ -125,7 +125,7 @@ func (l *lemmas) replant(m *Memo, steps int) {
 			twigs = append(twigs, leaf.twig)
 		}
 		if !l.Crew.Stopped() {
-			l.load(twigs, true)
+			l.load(twigs, math.MaxInt32)
 			for lane, leaf := range some {
 				if leaf.dual != nil {
 					l.adopt(m, lane, leaf.dual)

@@ -20,6 +20,15 @@ type Problem struct {
 	Judge func(region int, x []float64) (Judgement, []float64)
 	// Assume restricts the problem to one part of a partition.
 	Assume []Assumption
+	// Piece, if not nil, restricts it to what another solver has handed on.
+	Piece *search.Piece
+}
+
+// A Sharer passes pieces of a search to other machines. The solver's verdict then
+// speaks only of the rest.
+type Sharer interface {
+	Wanted() bool
+	Give(*search.Piece)
 }
 
 // A Judgement is the outcome of a replay.
@@ -52,6 +61,8 @@ type Options struct {
 	// violated a related query. Both are only hints.
 	Warm  *proof.File
 	Guess []float64
+	// Share, if not nil, is offered pieces once the query has proved hard.
+	Share Sharer
 	// Status, if not nil, is kept up to date while the run lasts.
 	Status *Status
 }

@@ -90,7 +90,11 @@ func (r *region) reading() (bound float64, open int64) {
 
 // first returns the region before any reduction.
 func (r *region) first() *search.Scene {
-	scene := r.team.Begin(reduce.Start(r.problem.Net, &r.problem.Query.Regions[r.index]), r.index)
+	start := reduce.Start(r.problem.Net, &r.problem.Query.Regions[r.index])
+	if r.problem.Piece != nil {
+		r.problem.Piece.Restrict(start)
+	}
+	scene := r.team.Begin(start, r.index)
 	for _, side := range r.problem.Assume {
 		r.team.Assume(scene, side)
 	}
@@ -99,7 +103,9 @@ func (r *region) first() *search.Scene {
 
 func (r *region) goals() (goals []*search.Goal) {
 	for i, c := range r.problem.Query.Regions[r.index].Clauses {
-		goals = append(goals, &search.Goal{Index: i, Clause: c})
+		if r.problem.Piece == nil || r.problem.Piece.Clause == i {
+			goals = append(goals, &search.Goal{Index: i, Clause: c})
+		}
 	}
 	return goals
 }

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -35,6 +36,7 @@ type Solver struct {
 // Solve decides p. The end of ctx is the verdict Timeout.
 func Solve(ctx context.Context, p Problem, o Options) (Result, error) {
 	if o.Engine == CETAR {
+		o.Share = nil // a piece of an abstraction is no piece of the query
 		return refine(ctx, p, o)
 	}
 	s, err := Start(ctx, p, o)
@@ -54,6 +56,9 @@ func Start(ctx context.Context, p Problem, o Options) (*Solver, error) {
 	if !Complete(o.Engine) && o.Proof != nil {
 		return nil, fmt.Errorf("the %s engine writes no proof; use a complete one", o.Engine)
 	}
+	if k := p.Piece; k != nil && (k.Region < 0 || k.Region >= len(p.Query.Regions) || k.Clause < 0 || k.Clause >= len(p.Query.Regions[k.Region].Clauses)) {
+		return nil, errors.New("the piece is not one of this query")
+	}
 	if o.Crew == nil {
 		o.Crew = crew.New(1)
 	}
@@ -62,7 +67,9 @@ func Start(ctx context.Context, p Problem, o Options) (*Solver, error) {
 	s.run.Memory, s.run.Proof = o.Memory, o.Proof
 	s.team, s.release = search.NewTeam(&s.run), s.run.Crew.StopWith(ctx)
 	for i := range p.Query.Regions {
-		s.regions = append(s.regions, &region{Solver: s, index: i, bound: math.Inf(-1)})
+		if p.Piece == nil || p.Piece.Region == i {
+			s.regions = append(s.regions, &region{Solver: s, index: i, bound: math.Inf(-1)})
+		}
 	}
 	s.open = slices.Clone(s.regions)
 	o.Status.follow(s.progress)

@@ -12,6 +12,8 @@ const (
 	attackShare = 8
 	// longestRound caps a round's budget, at about half a second on one core.
 	longestRound = 500_000_000
+	// sharingRound caps it for each worker while other machines may fall idle.
+	sharingRound = 8_000_000
 	rootSteps    = 30
 	// fewInputs is the most free inputs for which splitting them is the first choice,
 	// and someInputs the most for which it is tried at all.
@@ -35,6 +37,8 @@ type plan struct {
 	price int64
 	// searched is the work that the searches have had since the last tightening.
 	searched int64
+	// shared is set once a piece of the leading search has gone to another machine.
+	shared bool
 	reuse
 }
 
@@ -76,10 +80,37 @@ func (automatic) turn(r *region) {
 	if !r.attack(p.budget / attackShare) {
 		return
 	}
-	if r.worthTightening() {
+	if r.share(); r.worthTightening() {
 		r.tighten()
 	}
-	p.lengthen()
+	if p.lengthen(); r.options.Share != nil {
+		p.budget = min(p.budget, sharingRound*int64(r.team.Size()))
+	}
+}
+
+// share hands subproblems to idle machines, once the search looks like the way to the end.
+// From then on it is the only one, since any other would cover those subproblems again.
+func (r *region) share() {
+	const hard, tightened, atOnce = 20_000_000, 3, 6
+	p := &r.plan
+	ready := !r.tightens() || !p.stuck() && (p.level >= tightened || r.problem.Piece != nil)
+	if r.options.Share == nil || !ready || p.learner != nil || r.team.Work() < hard || r.team != r.Solver.team {
+		return
+	}
+	// Sizes are hard to guess, so a few pieces go at once, to keep the taker busy for a round.
+	for i := 0; i < atOnce && (i > 0 || r.options.Share.Wanted()); i++ {
+		piece := p.rivals[0].Detach()
+		if piece == nil {
+			return
+		}
+		p.shared, p.rivals, piece.Level = true, p.rivals[:1], p.level
+		r.options.Share.Give(piece)
+	}
+}
+
+// tightens reports whether any tightening is yet to come.
+func (r *region) tightens() bool {
+	return !r.plan.shared && r.plan.level < len(efforts) && r.scene.Net.Inputs > fewInputs && len(r.scene.Net.Layers) > 2
 }
 
 // open does the cheap things that settle most queries, and reports whether there is more to do.
@@ -91,6 +122,11 @@ func (r *region) open() bool {
 	p, pass := &r.plan, bound.Cost(r.scene.Net)
 	p.budget = max(firstBudget, 100*pass)
 	p.price = (r.team.Work() - before) * 4
+	if piece := r.problem.Piece; piece != nil {
+		if p.level = min(max(piece.Level, 0), len(efforts)); p.level < len(efforts) {
+			p.price *= efforts[p.level].Passes() / efforts[0].Passes()
+		}
+	}
 	if !r.revisit() {
 		return false
 	}
@@ -167,7 +203,7 @@ func (r *region) blind() bool {
 	if p.learner != nil {
 		return !p.learner.Large()
 	}
-	if p.searched == 0 || p.rivals[0].left < nowhere || net.Curved || net.Inputs <= fewInputs || r.scene.PivotCost() > smallLP {
+	if p.shared || p.searched == 0 || p.rivals[0].left < nowhere || net.Curved || net.Inputs <= fewInputs || r.scene.PivotCost() > smallLP {
 		return false
 	}
 	lowest, open := p.rivals[0].Reading()
@@ -183,7 +219,7 @@ func (r *region) worthTightening() bool {
 	// A search that is stuck gets this many times less patience.
 	const haste = 16
 	p := &r.plan
-	if p.level == len(efforts) || r.scene.Net.Inputs <= fewInputs || len(r.scene.Net.Layers) < 3 {
+	if !r.tightens() {
 		return false
 	}
 	if p.memo != nil && p.stuck() {

@@ -1,11 +1,8 @@
-package main
+package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -29,11 +26,16 @@ type manyFlags struct {
 }
 
 func (f *manyFlags) add(cmd *cobra.Command, timeoutScope string) {
-	flags, s := cmd.Flags(), &f.scheduler
+	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "record the results in `DIR`, or resume the run that it holds")
 	f.solveFlags.add(cmd, timeoutScope)
 	flags.BoolVar(&f.proofs, "proofs", false, "write each query's proof to the run folder")
 	flags.StringVar(&f.shard, "shard", "", "take share `I/N` of the queries, with I from 0: those whose index is I modulo N")
+	f.addScheduler(cmd)
+}
+
+func (f *manyFlags) addScheduler(cmd *cobra.Command) {
+	flags, s := cmd.Flags(), &f.scheduler
 	addChoice(cmd, &s.Mode, "mode", "how queries share the cores (default sch)", "seq", "par", "sch", "spar", "spo")
 	flags.Var(&f.slice, "slice", "first time slice, after which a task makes way for easier ones (default 25ms)")
 	flags.Var(&f.parts, "parts", "spar, spo: sub-queries to split a query into (default one for each core)")
@@ -71,12 +73,12 @@ func (f *manyFlags) run(cmd *cobra.Command, words wording, work func(holdfast.Ru
 	if err != nil {
 		return usageError(cmd, err)
 	}
-	cores := runtime.GOMAXPROCS(0)
-	o.Workers = cmp.Or(o.Workers, cores)
-	// With a thread to spare, the scheduler wakes on time, and no worker waits while
-	// results are synced.
-	runtime.GOMAXPROCS(min(o.Workers, cores) + 1)
-	debug.SetMemoryLimit(o.Memory)
+	shareCores(&o)
+	var hangUp func()
+	if o.Cluster, hangUp, err = f.remote.dial(cmd); err != nil {
+		return err
+	}
+	defer hangUp()
 
 	out, line := cmd.OutOrStdout(), newLiveLine()
 	o.Note = func(note string) {

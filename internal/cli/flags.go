@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -25,6 +25,7 @@ type solveFlags struct {
 	attack     bool
 	engine     string
 	arithmetic string
+	remote     serverFlags
 }
 
 // add registers the flags. The time limit's help says what it is for, such as
@@ -36,6 +37,7 @@ func (f *solveFlags) add(cmd *cobra.Command, timeoutScope string) {
 	flags.StringVar(&f.engine, "engine", "", "the method `NAME`: "+strings.Join(holdfast.Engines(), ", ")+", or ORDER,SPLIT,BOUND")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(holdfast.Engines(), cobra.ShellCompDirectiveNoFileComp)))
 	f.addArithmetic(cmd)
+	f.remote.add(cmd, serverUsage)
 }
 
 // addLimits registers only --json and the flags for time, cores and memory.
@@ -44,6 +46,11 @@ func (f *solveFlags) addLimits(cmd *cobra.Command, timeoutScope string) {
 	flags.SortFlags, f.attack = false, true
 	flags.BoolVar(&f.json, "json", false, "print JSON, one object on a line")
 	flags.Var(&f.timeout, "timeout", "time limit "+timeoutScope+", in seconds or such as 5m")
+	f.addMachine(cmd)
+}
+
+func (f *solveFlags) addMachine(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.Var(&f.workers, "workers", "cores to use (default all); with 1, a run repeats exactly")
 	flags.Var(&f.memory, "memory", "memory cap, such as 500M or 4G (default half of the machine's)")
 }

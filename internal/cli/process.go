@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -29,8 +29,10 @@ var memoryCap atomic.Int64
 // passes it. That holds the cap in phases that do not count their memory.
 func capMemory(bytes int64) {
 	memoryCap.Store(bytes)
-	debug.SetMemoryLimit(bytes)
+	limitHeap(bytes)
 }
+
+func limitHeap(bytes int64) { debug.SetMemoryLimit(bytes) }
 
 // paceCollector sets the collector's pace, now and after each collection. The
 // context that it returns ends if the cap of capMemory is passed.

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -106,6 +106,11 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	options := f.options()
 	options.Proof, options.Warm = f.proof, f.warm
 	capMemory(options.Memory)
+	var hangUp func()
+	if options.Cluster, hangUp, err = f.remote.dial(cmd); err != nil {
+		return cmp.Or(err, saveResult(resultFile, nil))
+	}
+	defer hangUp()
 	line := newLiveLine()
 	options.Progress = line.reporter()
 	r, err := holdfast.VerifyFiles(cmd.Context(), files, options)

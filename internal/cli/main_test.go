@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 // TestMain lets the test binary stand in for the program.
 func TestMain(m *testing.M) {
 	if os.Getenv("HOLDFAST_TEST_PROGRAM") != "" {
-		main()
+		os.Exit(Main(nil))
 	}
 	os.Exit(m.Run())
 }
