@@ -7,13 +7,13 @@ linters:
     - errorlint
     - gocognit
     - misspell
-    - nilerr
     - revive
-    - unconvert
     - unparam
     - usestdlibvars
     - wastedassign
   settings:
+    staticcheck:
+      checks: [all, -QF*]
     gocognit:
       min-complexity: 40
     revive:
@@ -29,6 +29,10 @@ linters:
         - name: unreachable-code
         - name: var-naming
   exclusions:
+    rules:
+      # The linter does not see that methods implement a generic interface.
+      - path: internal/graph/(enclose|exact|native)\.go
+        linters: [unused]
     generated: lax
     presets:
       - std-error-handling

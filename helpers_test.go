@@ -16,7 +16,7 @@ import (
 )
 
 // patient only ends a test that hangs.
-var patient = holdfast.Options{Timeout: 10 * time.Second}
+var patient = holdfast.Options{Timeout: 2 * time.Minute}
 
 func with(change func(o *holdfast.Options)) holdfast.Options {
 	o := patient

@@ -11,8 +11,8 @@ package holdfast
 
 import "fmt"
 
-// Version is this release's version.
-const Version = "0.1.0"
+// Version is this release's version. The release command may stamp in another.
+var Version = "0.1.0"
 
 // An InternalError is a fault of Holdfast's own. Every other error is one of
 // the input or of the options.

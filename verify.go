@@ -22,8 +22,8 @@ const (
 	progressPeriod = 100 * time.Millisecond
 )
 
-// ErrMemory, as the cause with which a context is cancelled, makes the verdict
-// Unknown in place of Timeout. It serves programs that watch their own memory.
+// ErrMemory makes the verdict Unknown in place of Timeout, if it is the cause with which
+// the context is cancelled. It serves programs that watch their own memory.
 var ErrMemory = errors.New("the memory cap was reached")
 
 // Verify decides whether some input of the network violates the property. It

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"bytes"
 	"context"
 	"math/big"
@@ -131,7 +132,7 @@ func checkBytes(g *graph.Graph, f *query.Formula, data []byte, o Options) (Repor
 // expect fails unless err is a refusal that has the words, or is nil if there are none.
 func expect(t *testing.T, err error, words string) {
 	t.Helper()
-	refusal, refused := err.(*Refusal)
+	refusal, refused := errors.AsType[*Refusal](err)
 	if words == "" && err != nil || words != "" && !(refused && strings.Contains(refusal.Reason, words)) {
 		t.Fatalf("got %v, want a refusal with %q, or none if that is empty", err, words)
 	}

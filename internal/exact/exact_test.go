@@ -26,11 +26,11 @@ func newNode(net *network.Net) *Node {
 	return n
 }
 
-// absolute is relu(x) + relu(−x), times weight, plus bias.
-func absolute(weight, bias float64) *Node {
+// absolute is relu(x) + relu(−x), plus bias.
+func absolute(bias float64) *Node {
 	net := &network.Net{Inputs: 1}
 	tiny.Append(net, network.ReLU, []float64{1, 0}, []float64{-1, 0})
-	tiny.Append(net, network.Linear, []float64{0, weight, weight, bias})
+	tiny.Append(net, network.Linear, []float64{0, 1, 1, bias})
 	return newNode(net)
 }
 
@@ -43,7 +43,7 @@ func TestRefuteSettlesTies(t *testing.T) {
 	thirds := &network.Net{Inputs: 1}
 	tiny.Append(thirds, network.Linear, []float64{3, 0}, []float64{-1, 0})
 
-	tenth := absolute(1, 0) // |x| < 0.1 on [0.1, 1]
+	tenth := absolute(0) // |x| < 0.1 on [0.1, 1]
 	tenth.Region.Lo[0], tenth.Region.Rows[0].Const, tenth.Lo[1], tenth.Hi[2] = decimal("0.1"), decimal("-0.1"), 0, 0
 
 	square := &network.Net{Inputs: 1}
@@ -65,13 +65,13 @@ func TestRefuteSettlesTies(t *testing.T) {
 		mu    []float64
 		hints []Hint
 	}{
-		"no hints":     {absolute(1, 0), nil, nil},
+		"no hints":     {absolute(0), nil, nil},
 		"thirds":       {newNode(thirds), []float64{0.25000003, 0.75}, nil},
 		"decimals":     {tenth, nil, nil},
 		"square":       {newNode(square), nil, nil},
 		"inner slope":  {newNode(hinge), []float64{2}, []Hint{{1, 0.5000001, 2}}},
 		"chord's end":  {atCorner, nil, []Hint{{1, float64(float32(-3 / 4.0009765625)), -1}}},
-		"useless hint": {absolute(1, 0), nil, []Hint{{1, math.NaN(), 1}}},
+		"useless hint": {absolute(0), nil, []Hint{{1, math.NaN(), 1}}},
 	} {
 		for _, strict := range []bool{false, true} {
 			test.node.Region.Rows[0].Strict = strict
@@ -90,7 +90,7 @@ func TestErrorsCountAgainstARefutation(t *testing.T) {
 		"Floor": func(l *network.Layer) { l.Floor = 1e-9 },
 	} {
 		for bias, want := range map[float64]error{1e-10: ErrInexact, 1e-8: nil} {
-			n := absolute(1, bias)
+			n := absolute(bias)
 			n.Lo[1], n.Hi[2] = 0, 0
 			spoil(&n.Net.Layers[1])
 			if d, err := Decide(t.Context(), n); !errors.Is(err, want) || (d.Dual != nil) != (want == nil) {
@@ -101,7 +101,7 @@ func TestErrorsCountAgainstARefutation(t *testing.T) {
 }
 
 func TestDecideSaysWhyNot(t *testing.T) {
-	n := absolute(1, 0)
+	n := absolute(0)
 	if _, err := Decide(t.Context(), n); !errors.As(err, &NotLinear{}) {
 		t.Errorf("open ReLUs: %v", err)
 	}

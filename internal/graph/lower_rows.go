@@ -377,7 +377,8 @@ func (c *combiner) build(group []int32) *matrix {
 				m.drift[r] += timesUp(b.drift[row], t.scale.largest())
 			}
 			// Copy each run of columns that stay neighbours at once.
-			for k, n := 0, 0; k < len(b.cols); k += n {
+			var n int
+			for k := 0; k < len(b.cols); k += n {
 				slot := int(c.columns.slot(b.cols[k]))
 				for n = 1; k+n < len(b.cols) && int(c.columns.slot(b.cols[k+n])) == slot+n; {
 					n++

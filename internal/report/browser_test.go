@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -19,8 +20,8 @@ func browser(t *testing.T) context.Context {
 		if err != nil {
 			continue
 		}
-		// The sandbox does not start for root, as in a container. Only our own page is opened.
-		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox,
+		// The sandbox does not start for root, as in a container.
+		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 			chromedp.WindowSize(1200, 900), chromedp.WSURLReadTimeout(time.Minute),
 			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
 		ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)

@@ -41,10 +41,8 @@ func (t *Team) Partition(s *Scene, n *Node, parts int, onInputs bool, rule Rule)
 	var targets []bound.Split
 	if onInputs {
 		w.boxes.blame = w.batch.Blame(w.boxes.blame, 0)
-		if rule == FSB {
-			rule = BaBSB
-		} else if rule == BaBSR {
-			rule = Gradient
+		if counterpart, ok := map[Rule]Rule{FSB: BaBSB, BaBSR: Gradient}[rule]; ok {
+			rule = counterpart
 		}
 	} else {
 		targets = w.rankNeurons(s, n, rule)

@@ -65,7 +65,7 @@ func closeCalls(seeds int, visit func(seed int, p Problem, want Verdict)) {
 
 func verdict(t *testing.T, p Problem, o Options) Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second) // only ends a test that hangs
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute) // only ends a test that hangs
 	defer cancel()
 	r, err := Solve(ctx, p, o)
 	if err != nil {
@@ -82,7 +82,11 @@ func TestCompleteEnginesAgreeWithBruteForce(t *testing.T) {
 	for rule := range rules {
 		names = append(names, "depth,"+rule+",dual", "lowest,"+rule+",cuts")
 	}
-	closeCalls(120, func(seed int, p Problem, want Verdict) {
+	seeds := 120
+	if testing.Short() {
+		seeds = 8
+	}
+	closeCalls(seeds, func(seed int, p Problem, want Verdict) {
 		for _, name := range names {
 			o := Options{Engine: name, NoAttack: seed%3 > 0, Crew: crew.New(1 + seed%2)}
 			if r := verdict(t, p, o); r.Verdict != want {

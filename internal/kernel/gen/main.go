@@ -58,6 +58,10 @@ func main() {
 	write("kernels_amd64.go", text, err)
 	text, err = assembleX86()
 	write("kernels_amd64.s", text, err)
+	text, err = stubs(neon)
+	write("kernels_arm64.go", text, err)
+	text, err = assembleARM()
+	write("kernels_arm64.s", text, err)
 }
 
 // stubs declares the kernels of some instruction sets, and a kernel.set for each.
