@@ -15,11 +15,11 @@ import (
 const (
 	// garbageRoom is the garbage that may always gather before a collection. Short
 	// runs make less, and so never collect.
-	garbageRoom = 96 << 20
+	garbageRoom = 56 << 20
 	// firstHeap is the heap at which Go first collects when GOGC is 100.
 	firstHeap = 4 << 20
 	// leastPercent is the garbage that may gather beside a large live heap.
-	leastPercent = 50
+	leastPercent = 25
 )
 
 // memoryCap is the live heap at which the process gives up; zero means none.

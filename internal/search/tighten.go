@@ -33,7 +33,7 @@ func (e *Effort) Passes() int64 {
 const group = bound.Lanes / 2
 
 // lemmaBytes caps the parameters that the leaves of one group's searches hold.
-const lemmaBytes = 20 << 20
+const lemmaBytes = 16 << 20
 
 // tighten narrows the bounds of the last layer of a network that is being reduced.
 func (t *Team) tighten(s *Scene, e *Effort) {
