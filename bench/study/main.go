@@ -1,6 +1,6 @@
 // Command study reproduces the experiments of docs/performance.md, and prints their tables.
 //
-//	go run ./bench/study [flags] modes|large|classic|milp|warm|radius|repair
+//	go run ./bench/study [flags] modes|large|classic|milp|warm|radius|repair|cactus
 //
 // It reads the public networks and data that bench/README.md lists.
 package main
@@ -30,10 +30,10 @@ var (
 func main() {
 	flag.Parse()
 	study := map[string]func(){
-		"modes": modes, "large": large, "classic": classic, "milp": milp, "warm": warm, "radius": radius, "repair": repair,
+		"modes": modes, "large": large, "classic": classic, "milp": milp, "warm": warm, "radius": radius, "repair": repair, "cactus": cactus,
 	}[flag.Arg(0)]
 	if study == nil {
-		log.Fatal("name a study: modes, large, classic, milp, warm, radius or repair")
+		log.Fatal("name a study: modes, large, classic, milp, warm, radius, repair or cactus")
 	}
 	if *out == "" {
 		*out = must(os.MkdirTemp("", "study"))

@@ -1,9 +1,9 @@
 package check
 
 import (
-	"errors"
 	"bytes"
 	"context"
+	"errors"
 	"math/big"
 	"math/rand/v2"
 	"strings"

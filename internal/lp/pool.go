@@ -54,51 +54,15 @@ func (r *Relaxation) separate(round int) (added bool) {
 		if n.layer.Kind != network.ReLU || r.out.Lambda[v] == 0 || r.out.Values[v]-max(r.out.Args[v], 0) < worthwhile*n.unit {
 			continue
 		}
-		if cut := r.deepestCut(n, v); cut != nil && r.addCut(cut) {
+		if cut := r.pool.deepest(n.layer, n.row, v, r.least, r.most, r.out.Values, worthwhile*n.unit); cut != nil && r.addCut(cut) {
 			added = true
 		}
 	}
 	return added
 }
 
-// deepestCut returns the ideal cut that the point violates most, if that is worth
-// adding. Terms join the subset from the lowest level up, while the row, with them
-// at their least and the others at their most, is not negative.
-func (r *Relaxation) deepestCut(n *neuron, v int) *Cut {
-	order, room := r.pool.order[:0], n.row.bias()
-	for k, j := range n.row.block.Cols {
-		w := n.row.weight(k)
-		low, high := min(w*r.least[j], w*r.most[j]), max(w*r.least[j], w*r.most[j])
-		if room += high; low < high {
-			order = append(order, share{j, high - low, (w*r.out.Values[j] - low) / (high - low)})
-		}
-	}
-	r.pool.order = order
-	slices.SortFunc(order, func(a, b share) int { return cmp.Compare(a.level, b.level) })
-	height := 0.0
-	for k, s := range order {
-		if s.width <= room {
-			room, height = room-s.width, height+s.width*s.level
-			continue
-		}
-		if r.out.Values[v]-(height+room*s.level) < worthwhile*n.unit {
-			break
-		}
-		cut := &Cut{Neuron: int32(v), Pivot: s.value, Subset: make([]int32, k)}
-		for i := range k {
-			cut.Subset[i] = order[i].value
-		}
-		slices.Sort(cut.Subset)
-		cut.derive(n.layer, n.row, r.least, r.most)
-		if cut.at(r.out.Values) > worthwhile*n.unit/2 { // the row's own error may have used it up
-			return cut
-		}
-		break
-	}
-	return nil
-}
-
-func (c *Cut) at(values []float64) float64 {
+// At returns the row's value at a point.
+func (c *Cut) At(values []float64) float64 {
 	sum := c.Const
 	for k, v := range c.Cols {
 		sum += c.Coefs[k] * values[v]
@@ -150,4 +114,58 @@ func (r *Relaxation) readCuts(scale float64) {
 			r.out.Cuts = append(r.out.Cuts, UsedCut{c.Cut, -scale * r.lp.dual[c.row] / c.unit})
 		}
 	}
+}
+
+// deepest returns the ideal cut on value v that the point violates most, if that is by
+// at least enough. Terms join the subset from the lowest level up, while the row, with them
+// at their least and the others at their most, is not negative.
+func (p *pool) deepest(layer *network.Layer, row netRow, v int, least, most, point []float64, enough float64) *Cut {
+	order, room := p.order[:0], row.bias()
+	for k, j := range row.block.Cols {
+		w := row.weight(k)
+		low, high := min(w*least[j], w*most[j]), max(w*least[j], w*most[j])
+		if room += high; low < high {
+			order = append(order, share{j, high - low, (w*point[j] - low) / (high - low)})
+		}
+	}
+	p.order = order
+	slices.SortFunc(order, func(a, b share) int { return cmp.Compare(a.level, b.level) })
+	height := 0.0
+	for k, s := range order {
+		if s.width <= room {
+			room, height = room-s.width, height+s.width*s.level
+			continue
+		}
+		if point[v]-(height+room*s.level) < enough {
+			break
+		}
+		cut := &Cut{Neuron: int32(v), Pivot: s.value, Subset: make([]int32, k)}
+		for i := range k {
+			cut.Subset[i] = order[i].value
+		}
+		slices.Sort(cut.Subset)
+		cut.derive(layer, row, least, most)
+		if cut.At(point) > enough/2 { // the row's own error may have used it up
+			return cut
+		}
+		break
+	}
+	return nil
+}
+
+// FirstLayerCuts returns the deepest ideal cut on each ReLU of the first layer that a point
+// violates by at least enough. The point and the bounds are indexed by value, and enough
+// by neuron.
+func FirstLayerCuts(net *network.Net, lo, hi, point, enough []float64) (cuts []*Cut) {
+	var p pool
+	layer := &net.Layers[0]
+	least, most := valueBounds(net, lo, hi)
+	for i, row := range netRows(layer) {
+		if enough[i] < hi[layer.First+i] {
+			if cut := p.deepest(layer, row, layer.First+i, least, most, point, enough[i]); cut != nil {
+				cuts = append(cuts, cut)
+			}
+		}
+	}
+	return cuts
 }

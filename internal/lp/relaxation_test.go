@@ -248,7 +248,7 @@ func TestIdealCutsHoldAndHelp(t *testing.T) {
 				for j := range x {
 					x[j] = min(max(rng.NormFloat64()*2, -1), 1)
 				}
-				if by := c.at(tiny.Eval(n.neurons, x)); by > 0 {
+				if by := c.At(tiny.Eval(n.neurons, x)); by > 0 {
 					t.Fatalf("seed %d: %v cuts off %v by %g", seed, c.Cut, x, by)
 				}
 			}

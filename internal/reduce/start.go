@@ -57,6 +57,35 @@ func (n *Net) Assume(value int32, point float64, above bool) {
 // Pin marks a neuron's bounds as assumed, in a network from Start.
 func (n *Net) Pin(value int32) { n.pins = append(n.pins, value) }
 
+// A Cut is the constraint Const + Σ Coefs·value[Cols] ≤ 0, which holds for the network.
+type Cut struct {
+	Cols  []int32
+	Coefs []float64
+	Const float64
+}
+
+// WithCuts returns a reduced network with the cuts as a last hidden layer, for reducing
+// again. Each is a ReLU that is assumed to be off, so its multiplier is one more β.
+func (n *Net) WithCuts(cuts []Cut) *Net {
+	rows := make([]sparseRow, len(cuts))
+	for i, c := range cuts {
+		rows[i].bias = c.Const
+		for k, col := range c.Cols {
+			rows[i].terms = append(rows[i].terms, term{col, c.Coefs[k]})
+		}
+	}
+	out, last, hidden := *n, *n.Last(), n.Hidden()
+	layer := sparseLayer(network.ReLU, last.First, rows)
+	last.First += len(cuts)
+	out.Layers, out.pins = append(slices.Clone(n.Layers[:len(n.Layers)-1]), layer, last), append(slices.Clip(n.pins), Unnamed)
+	insert := func(into []float32, x float32) []float32 {
+		return slices.Concat(into[:hidden], slices.Repeat([]float32{x}, len(cuts)), into[hidden:])
+	}
+	out.Lo, out.Hi = insert(n.Lo, float32(math.Inf(-1))), insert(n.Hi, 0)
+	out.Names = slices.Concat(n.Names[:hidden], slices.Repeat([]int32{Unnamed}, len(cuts)), n.Names[hidden:])
+	return &out
+}
+
 // rowLayer turns a query's rows into a layer on top of the network.
 func rowLayer(lowered *network.Net, rows []query.Row) network.Layer {
 	sparse := make([]sparseRow, len(rows))

@@ -3,7 +3,6 @@ package search
 import (
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"holdfast/internal/bound"
 	"holdfast/internal/kernel"
@@ -120,39 +119,6 @@ func (s *Search) expandBox(solo *Team, n *Node) {
 	w.exhaust(scene, n)
 }
 
-// A parent is a scene that boxes are reduced from. Its memory is used again once
-// the last of them has been.
-type parent struct {
-	Scene
-	copy    reduce.Copy
-	waiting atomic.Int32
-}
-
-// keep returns a parent that outlives the worker's next reduction.
-func (w *worker) keep(scene *Scene) *parent {
-	p := &parent{}
-	if spare := &w.boxes.spare; len(*spare) > 0 {
-		p = pop(spare)
-	}
-	p.copy.Take(scene.Net)
-	p.Scene = *scene
-	p.Net = &p.copy.Net
-	return p
-}
-
-func (w *worker) release(p *parent) {
-	const spares = 64
-	if p.waiting.Add(-1) <= 0 && len(w.boxes.spare) < spares {
-		w.boxes.spare = append(w.boxes.spare, p)
-	}
-}
-
-// addBox appends a child over a part of a parent's box.
-func (w *worker) addBox(c *Node, from *parent, lo, hi []float64, parts int64) {
-	from.waiting.Add(1)
-	c.box, w.children = &box{from, lo, hi, from.Net.Bytes() / parts}, append(w.children, c)
-}
-
 // halve splits a box on an input, and then its halves, that many times in all.
 func (s *Search) halve(w *worker, n *Node, from *parent, lo, hi []float64, input, splits int, parts int64) {
 	middle := lo[input]/2 + hi[input]/2
@@ -266,42 +232,4 @@ func (w *worker) exhaust(s *Scene, n *Node) {
 		w.expand(s, Method{Split: BaBSR, Bound: Triangle}, []*Node{pop(&stack)}, 0)
 		stack, w.children = append(stack, w.children...), w.children[:0]
 	}
-}
-
-// chooseInput returns the input to halve, or −1 if halving is of no more use.
-func (w *worker) chooseInput(rule Rule, root, scene *Scene, n *Node, lo, hi []float64) int {
-	// Below this share of its first width, float32 cannot tell an input's halves apart.
-	const narrowest = 1e-9
-	// BaBSB leaves an input be once it is this many times narrower than another.
-	const lopsided = 16
-	best, most, widest := -1, math.Inf(-1), 0.0
-	for i := range lo {
-		if width := hi[i] - lo[i]; width > 0 {
-			widest = max(widest, width/root.Net.Radius[i])
-		}
-	}
-	for i := range lo {
-		width, middle := hi[i]-lo[i], lo[i]/2+hi[i]/2
-		if !(lo[i] < middle && middle < hi[i] && width > narrowest*root.Net.Radius[i]) {
-			continue
-		}
-		score := width
-		switch {
-		case rule == Width:
-		case n.stalls >= boxStalls && (n.stalls-boxStalls)%2 == 0:
-			// A rule may starve an input that matters. This keeps the search complete.
-			score /= root.Net.Radius[i]
-		case rule == Gradient:
-			blame := float64(w.boxes.blame[i]) + ownSlope*math.Abs(float64(w.batch.Slopes[i][0]))
-			score = (blame + 1e-30*width) * width / scene.Net.Radius[i]
-		case width/root.Net.Radius[i] < widest/lopsided:
-			continue
-		default:
-			score = w.quickHalves(scene, n, lo, hi, i)
-		}
-		if score > most || best < 0 {
-			best, most = i, score
-		}
-	}
-	return best
 }

@@ -20,11 +20,15 @@ const (
 
 // Bound raises the nodes' bounds by gradient steps, and returns those that stay open.
 func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
+	return t.boundAt(s, nodes, steps, coldRates)
+}
+
+func (t *Team) boundAt(s *Scene, nodes []*Node, steps int, rates bound.Rates) []*Node {
 	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
 	t.each(len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
 		if group := groups[i]; w.bind(s.Net) {
 			w.load(group)
-			closed := w.climb(s, group, steps, coldRates)
+			closed := w.climb(s, group, steps, rates)
 			w.tryCorners(s, group, &closed)
 			for lane, n := range group {
 				if closed[lane] {

@@ -86,9 +86,11 @@ func (r *Run) hold(bytes int64) {
 	}
 }
 
+// overflow stops the crew first: a worker that sees Full drops its nodes, which must not
+// then pass for closed.
 func (r *Run) overflow() {
-	r.Full.Store(true)
 	r.Crew.Stop()
+	r.Full.Store(true)
 }
 
 // A Team is the workers that serve one region: the whole crew, or one of it.

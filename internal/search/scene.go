@@ -105,7 +105,7 @@ func (t *Team) reduce(b *reduce.Builder, from *Scene, state proof.ID, lo, hi []f
 	if b.Memory = 0; t.Memory > 0 {
 		b.Memory = max(t.Memory-t.Bytes.Load(), 1)
 	}
-	if !e.Intervals {
+	if !e.Intervals && !e.keep {
 		b.Refine = func(n *reduce.Net) {
 			if s.Net = n; e.Steps > 0 || e.Memo != nil || n.Ball != nil {
 				commit(n)

@@ -1,12 +1,6 @@
 package search
 
-import (
-	"math"
-	"slices"
-
-	"holdfast/internal/bound"
-	"holdfast/internal/reduce"
-)
+import "math"
 
 // shrink cuts from the box lo…hi what the lanes' linear bounds refute, and returns
 // the share of its volume that is left. Zero means that the node is closed.
@@ -64,30 +58,4 @@ func (w *worker) shrink(s *Scene, n *Node, lo, hi []float64, lanes int) (volume 
 		}
 	}
 	return max(volume, math.SmallestNonzeroFloat64)
-}
-
-// quickHalves returns the lower of the quick bounds on an input's two halves. They
-// only rank the inputs, so they prove nothing.
-func (w *worker) quickHalves(from *Scene, n *Node, lo, hi []float64, input int) float64 {
-	builder := &w.boxes.quick
-	builder.Crew, builder.Alone = w.Crew, true
-	lowest, middle := math.Inf(1), lo[input]/2+hi[input]/2
-	for side := range 2 {
-		ends := [2][]float64{slices.Clone(lo), slices.Clone(hi)}
-		ends[side][input] = middle
-		net, err := builder.Reduce(from.Net, ends[0], ends[1])
-		if err == nil && !net.Empty {
-			w.other += builder.Work()
-			lowest = min(lowest, w.boxes.quickBound(net, n))
-		}
-	}
-	return lowest
-}
-
-func (x *boxScratch) quickBound(net *reduce.Net, n *Node) float64 {
-	x.batch.Bind(net)
-	x.batch.Begin()
-	x.batch.Load(bound.Goal{Rows: n.Goal.Rows}, nil, bound.Params{Weights: n.params.Weights}, 0)
-	x.batch.Backward()
-	return x.batch.Bound[0]
 }

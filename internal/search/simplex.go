@@ -130,6 +130,7 @@ func (w *worker) violation(layer *network.Layer, v int, solution *lp.Solution) f
 	return violation
 }
 
+// tolerance is that rounding, as a share of a neuron's range.
 const tolerance = 1e-7
 
 // nominateByLP picks among the neurons that the LP's point violates.

@@ -18,6 +18,8 @@ type Effort struct {
 	// Memo, if not nil, supplies each bound's search instead. Steps then tunes its leaves,
 	// and Splits repairs it if it falls short.
 	Memo *Memo
+	// keep leaves the bounds as they are.
+	keep bool
 }
 
 // Passes estimates the passes that an effort takes for each bound.

@@ -14,7 +14,8 @@ const (
 	longestRound = 500_000_000
 	// sharingRound caps it for each worker while other machines may fall idle.
 	sharingRound = 8_000_000
-	rootSteps    = 30
+	// The roots get firstSteps before the first attack, and rootSteps before a search.
+	firstSteps, rootSteps = 4, 30
 	// fewInputs is the most free inputs for which splitting them is the first choice,
 	// and someInputs the most for which it is tried at all.
 	fewInputs, someInputs = 10, 32
@@ -37,6 +38,8 @@ type plan struct {
 	price int64
 	// searched is the work that the searches have had since the last tightening.
 	searched int64
+	// cutting is set once cuts have been tried.
+	cutting bool
 	// shared is set once a piece of the leading search has gone to another machine.
 	shared bool
 	reuse
@@ -74,14 +77,13 @@ func (automatic) turn(r *region) {
 	if len(p.rivals) == 0 {
 		r.enlist()
 	}
-	if !r.race() {
-		return
-	}
-	if !r.attack(p.budget / attackShare) {
+	if !r.race() || !r.attack(p.budget/attackShare) {
 		return
 	}
 	if r.share(); r.worthTightening() {
 		r.tighten()
+	} else if r.worthCutting() {
+		r.cut()
 	}
 	if p.lengthen(); r.options.Share != nil {
 		p.budget = min(p.budget, sharingRound*int64(r.team.Size()))
@@ -136,10 +138,7 @@ func (r *region) open() bool {
 	if r.assess(); p.memo != nil && p.patience == 0 {
 		return true
 	}
-	if !r.raise(4) || !r.attack(pass) || !r.raise(rootSteps) {
-		return false
-	}
-	return true
+	return r.raise(firstSteps) && r.attack(pass) && r.raise(rootSteps)
 }
 
 // enlist starts the searches that suit the scene, the likely leader first.
@@ -253,5 +252,36 @@ func (r *region) tighten() {
 	r.dropSearches()
 	if p.rivals, p.searched = nil, 0; p.level < len(efforts) {
 		p.price = (r.team.Work() - before) * efforts[p.level].Passes() / e.Passes()
+	}
+}
+
+// worthCutting reports whether the search has cost as much as finding cuts will, with
+// tightening mostly done. A proof has no step for a cut.
+func (r *region) worthCutting() bool {
+	const passes, tightened = 4000, 3
+	p := &r.plan
+	return !p.cutting && !p.shared && r.options.Proof == nil && r.scene.Net.Inputs > someInputs &&
+		(p.level >= tightened && !p.stuck() || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
+}
+
+// cut starts the searches afresh on a scene with cuts, if those shrink the gap enough to
+// pay for their own rows.
+func (r *region) cut() {
+	const enough = 0.9
+	r.announce("cutting")
+	r.plan.cutting = true
+	scene, roots := r.team.Strengthen(r.scene, r.roots)
+	if scene == nil {
+		return
+	}
+	if target := r.run.Closed(); len(roots) > 0 && !(lowestBound(roots)-target > enough*(lowestBound(r.roots)-target)) {
+		r.team.Drop(scene)
+		return
+	}
+	r.dropSearches()
+	r.team.Drop(r.scene)
+	r.scene, r.roots, r.plan.rivals, r.plan.level = scene, roots, nil, len(efforts)
+	if len(roots) == 0 {
+		r.outcome = refuted
 	}
 }
