@@ -28,7 +28,11 @@ type Learner struct {
 	neurons []belief
 	// watchers lists, for each phase, the nogoods to look at once it is assumed.
 	watchers [][]*nogood
-	bump     float64
+	// reads lists the values in each neuron's row. Their heat, like a neuron's activity, rises by
+	// bump in each conflict that they have a part in.
+	reads [][]int32
+	heat  []float64
+	bump  float64
 	// patience counts down the conflicts until the next restart.
 	patience, restarts int
 	bytes              int64
@@ -73,6 +77,20 @@ func (l *Learner) reset() {
 	hidden := l.scene.Net.Hidden()
 	*l = Learner{team: l.team, scene: l.scene, roots: l.roots, bump: 1}
 	l.neurons, l.watchers = slices.Repeat([]belief{{assumed: -1}}, hidden), make([][]*nogood, 2*hidden)
+	l.heat = make([]float64, l.scene.Net.Values())
+	for _, layer := range l.scene.Net.Layers {
+		for _, b := range layer.Blocks {
+			for r := range b.Rows {
+				var reads []int32
+				for k, col := range b.Cols {
+					if b.Weights[k*b.Stride()+r] != 0 {
+						reads, l.heat[col] = append(reads, col), l.heat[col]+1
+					}
+				}
+				l.reads = append(l.reads, reads)
+			}
+		}
+	}
 }
 
 // Drop gives back the learner's memory.
@@ -193,6 +211,11 @@ func (l *Learner) probe(w *worker) *nogood {
 	s, n := l.scene, l.under(l.trail)
 	solution, closed := w.solveLP(s, Triangle, n)
 	if closed {
+		for v, lambda := range w.precise.Lambda[:s.Net.Hidden()] {
+			for k := 0; k < len(l.reads[v]) && lambda != 0; k++ {
+				l.heat[l.reads[v][k]] += l.bump
+			}
+		}
 		return &nogood{phases: l.explain(w, solution)}
 	}
 	if solution != nil && solution.Status == lp.Optimal {
@@ -203,7 +226,7 @@ func (l *Learner) probe(w *worker) *nogood {
 			if w.violation(layer, v, solution) == 0 {
 				return 0
 			}
-			return l.neurons[v-s.Net.Inputs].activity + l.bump*1e-3*(w.cost(v)+1e-9)
+			return l.appeal(v-s.Net.Inputs) + l.bump*1e-3*(w.cost(v)+1e-9)
 		})
 		if f.count > 0 {
 			v := f.options[0].halves[0].Neuron
@@ -217,6 +240,16 @@ func (l *Learner) probe(w *worker) *nogood {
 	}
 	w.exhaust(s, n)
 	return &nogood{phases: slices.Clone(l.trail)}
+}
+
+// appeal counts the heat of a neuron's values too: the LP may have forced those, so that
+// no phase of theirs is on the trail to be blamed.
+func (l *Learner) appeal(v int) float64 {
+	sum := 0.0
+	for _, col := range l.reads[v] {
+		sum += l.heat[col]
+	}
+	return l.neurons[v].activity + sum/float64(max(len(l.reads[v]), 1))
 }
 
 // explain returns phases of the trail that suffice for the LP's multipliers to
@@ -303,6 +336,9 @@ func (l *Learner) learn(g *nogood) {
 	if l.bump *= growth; l.bump > 1e100 {
 		for v := range l.neurons {
 			l.neurons[v].activity /= l.bump
+		}
+		for v := range l.heat {
+			l.heat[v] /= l.bump
 		}
 		l.bump = 1
 	}

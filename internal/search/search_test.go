@@ -38,7 +38,9 @@ func newProblem(t *testing.T, seed uint64, shift float64, widths ...int) *proble
 	return p
 }
 
-func (p *problem) scene(e Effort) *Scene { return p.Reduce(p.Begin(reduce.Start(p.net, p.region), 0), e) }
+func (p *problem) scene(e Effort) *Scene {
+	return p.Reduce(p.Begin(reduce.Start(p.net, p.region), 0), e)
+}
 
 func TestNoSampleLiesOutsideANeuronsBounds(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
