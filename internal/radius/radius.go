@@ -133,12 +133,11 @@ func (s *search) bisect() {
 }
 
 func (s *search) approach() {
-	// The ladder starts after the first budget, with a share that grows to the largest.
-	const firstBudget, longestBudget, largestShare = 300e6, 1e9, 2.0
+	const firstAllowance = 10_000_000
 	var earlier *proof.File
-	steps := ladder{search: s, allowance: firstBudget / 8, ceiling: math.Inf(1)}
+	steps := ladder{search: s, allowance: firstAllowance, ceiling: math.Inf(1)}
 	defer steps.stop()
-	for share := 0.125; !s.stopped(); {
+	for !s.stopped() {
 		s.attack()
 		if _, open := s.between(s.Lower, s.Upper); !open {
 			return
@@ -147,16 +146,29 @@ func (s *search) approach() {
 		if p == nil {
 			return
 		}
-		for budget := firstBudget; !p.Advance(int64(budget)); budget = min(2*budget, longestBudget) {
-			steps.climb(int64(share*budget), math.Inf(1))
-			if _, open := s.between(s.Lower, s.Upper); !open || p.distance >= s.Upper {
-				break
-			}
-			share = min(1.5*share, largestShare)
-		}
+		s.pursue(p, &steps)
 		var verdict solve.Verdict
 		if verdict, earlier = s.conclude(p); verdict == solve.Unknown {
-			steps.climb(math.MaxInt64, p.distance)
+			steps.credit = math.MaxInt64
+			steps.climb(p.distance)
+			return
+		}
+	}
+}
+
+// pursue advances a probe until it is decided or no longer needed. The ladder's share of
+// the work is large while the probe's bound is far off, and else grows with the time taken.
+func (s *search) pursue(p *probe, steps *ladder) {
+	const least, most, farOff, patience = 0.1, 4, 3, 2e9
+	scale := math.Abs(s.Margin(s.Center))
+	for before := int64(0); !p.Advance(1); before = p.Work() {
+		share := min(least+float64(p.Work())/patience, most/2)
+		if p.Progress().Bound < -farOff*scale {
+			share = most
+		}
+		steps.credit += int64(share * float64(p.Work()-before))
+		steps.climb(math.Inf(1))
+		if _, open := s.between(s.Lower, s.Upper); !open || p.distance >= s.Upper {
 			return
 		}
 	}
@@ -222,17 +234,18 @@ func (s *search) conclude(p *probe) (solve.Verdict, *proof.File) {
 // than its allowance. Each rung starts from the proof of the last.
 type ladder struct {
 	*search
-	rung      *probe
-	earlier   *proof.File
-	allowance int64
+	rung    *probe
+	earlier *proof.File
+	// credit is the work that the ladder is owed.
+	allowance, credit int64
 	// ceiling is the lowest distance that was too hard for this allowance.
 	ceiling float64
 }
 
-// climb works for about the given budget, on distances below top.
-func (l *ladder) climb(budget int64, top float64) {
+// climb uses up its credit, on distances below top.
+func (l *ladder) climb(top float64) {
 	const patience = 4
-	for budget > 0 && !l.stopped() {
+	for l.credit > l.allowance/2 && !l.stopped() {
 		if l.rung == nil {
 			distance, ok := l.between(l.Lower, min(l.ceiling, top, l.Upper))
 			if !ok && l.ceiling >= min(top, l.Upper) {
@@ -247,8 +260,8 @@ func (l *ladder) climb(budget int64, top float64) {
 			}
 		}
 		before := l.rung.Work()
-		done := l.rung.Advance(min(budget, l.allowance-before))
-		if budget -= l.rung.Work() - before; !done && l.rung.Work() < l.allowance {
+		done := l.rung.Advance(min(l.credit, l.allowance-before))
+		if l.credit -= l.rung.Work() - before; !done && l.rung.Work() < l.allowance {
 			continue
 		}
 		verdict, file := l.conclude(l.rung)

@@ -72,7 +72,7 @@ func Start(ctx context.Context, p Problem, o Options) (*Solver, error) {
 		}
 	}
 	s.open = slices.Clone(s.regions)
-	o.Status.follow(s.progress)
+	o.Status.follow(s.Progress)
 	s.recall()
 	return s, nil
 }
@@ -160,7 +160,7 @@ func (r *region) alone(worker int, budget int64) {
 }
 
 func (s *Solver) result(ctx context.Context) Result {
-	r := Result{Point: s.point, Progress: s.progress()}
+	r := Result{Point: s.point, Progress: s.Progress()}
 	proved := !slices.ContainsFunc(s.regions, func(r *region) bool { return r.outcome != refuted })
 	switch {
 	case s.best == Confirmed:
@@ -185,7 +185,8 @@ func (s *Solver) result(ctx context.Context) Result {
 	return r
 }
 
-func (s *Solver) progress() Progress {
+// Progress returns a reading, and may be called while the solver advances.
+func (s *Solver) Progress() Progress {
 	s.mu.Lock()
 	p := Progress{Phase: s.phase, Bound: math.Inf(1), Subproblems: s.run.Subproblems.Load(), Bytes: s.run.Bytes.Load()}
 	s.mu.Unlock()
