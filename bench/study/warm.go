@@ -47,9 +47,8 @@ type tally struct {
 	open       [2]int
 }
 
-func (t *tally) add(engine string, from, to query, least time.Duration) {
-	o := limited()
-	o.Engine = engine
+func (t *tally) add(engine string, from, to query, least, limit time.Duration) {
+	o := holdfast.Options{Engine: engine, Timeout: limit}
 	cold := must(holdfast.Verify(ctx, to.n, to.p, o))
 	if cold.Elapsed < least {
 		return
@@ -91,7 +90,7 @@ func warm() {
 		var t tally
 		for _, q := range slices.DeleteFunc(expected(benchmark), func(q []string) bool { return q[2] != "unsat" }) {
 			p := must(holdfast.LoadProperty(q[1]))
-			t.add("auto", query{must(holdfast.LoadNetwork(q[0])), p}, query{nudged(q[0]), p}, hard)
+			t.add("auto", query{must(holdfast.LoadNetwork(q[0])), p}, query{nudged(q[0]), p}, hard, time.Minute)
 		}
 		row(append([]any{benchmark}, t.cells()...)...)
 	}
@@ -111,7 +110,7 @@ func warm() {
 						cases[names[c]+engine] = new(tally)
 					}
 					if a.Verdict == holdfast.Timeout || c < 2 || c > 3 {
-						cases[names[c]+engine].add(engine, pair[0], pair[1], 0)
+						cases[names[c]+engine].add(engine, pair[0], pair[1], 0, *timeout)
 					}
 				}
 			}

@@ -11,13 +11,13 @@ import (
 )
 
 // What a step works on, for each goal or in all.
-const keptBatch, suspectBatch, freshBatch, boundBatch = 64, 32, 16, 8
+const keptBatch, suspectBatch, freshBatch, boundBatch = 160, 32, 16, 8
 
 const (
 	firstRate  = 4e-4
 	roundSteps = 300
 	// These weigh a violation, and a classifier's change of scores, against a change of class.
-	pushWeight, fitWeight = 0.7, 0.2
+	pushWeight, fitWeight = 1.0, 0.2
 )
 
 type trainer struct {
@@ -100,7 +100,7 @@ func (t *trainer) train(round int) {
 		passes[i] = w.pass
 	}
 	// Later rounds are longer and bolder, since the earlier ones were not enough.
-	steps, rate := roundSteps*(2+min(round, 6))/2, firstRate*math.Pow(1.3, float64(min(round, 10)))
+	steps, rate := roundSteps*(2+min(round, 6))/2, firstRate*math.Pow(1.2, float64(min(round, 10)))
 	for step := 0; step < steps && !t.crew.Stopped(); step++ {
 		var jobs []func(w *worker)
 		var after []func()

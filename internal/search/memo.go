@@ -19,6 +19,8 @@ type Memo struct {
 	// lemmas holds the last lemma on each side of each neuron, and trees each clause's last tree.
 	lemmas map[int32]*[2]proof.ID
 	trees  map[int]*sketch
+	// plant fills the trees, which is left until they are wanted.
+	plant func()
 
 	// LemmaBytes is the size of the lemmas.
 	LemmaBytes int64
@@ -63,6 +65,15 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 		}
 		of[s.ID] = m
 	}
+	plant := sync.OnceFunc(func() { plantTrees(file, leaves, of, base) })
+	for _, m := range memos {
+		m.plant = plant
+	}
+	return memos
+}
+
+// plantTrees gives each clause the tree that its last leaf belongs to.
+func plantTrees(file *proof.File, leaves []*proof.Outline, of []*Memo, base []proof.ID) {
 	bases, places := map[*sketch]proof.ID{}, make([]*sketch, len(file.Steps)+1)
 	for _, leaf := range slices.Backward(leaves) {
 		m := of[leaf.ID]
@@ -80,7 +91,6 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 	for root := range bases {
 		root.count()
 	}
-	return memos
 }
 
 func (k *sketch) count() int32 {
@@ -181,23 +191,24 @@ func (m *Memo) frame(id proof.ID) []int32 {
 
 // Distance says how far the plain bounds of a scene's neurons are from the earlier
 // query's, as a share of their widths. It is zero for the same query, and about one
-// or more for an unrelated one.
-func (m *Memo) Distance(s *Scene) float64 {
+// or more for an unrelated one. Growth is the share by which the widths have grown.
+func (m *Memo) Distance(s *Scene) (distance, growth float64) {
 	var body proof.Body
 	if m.first == 0 || m.file.Read(m.first, &body) != nil {
-		return math.Inf(1)
+		return math.Inf(1), 0
 	}
 	old := map[int32]proof.Claim{}
 	for _, c := range body.Claims {
 		old[m.name(c.Value)] = c
 	}
-	sum, count := 0.0, 0
+	sum, count, widths := 0.0, 0, [2]float64{}
 	for v, name := range s.Net.Names[:s.Net.Hidden()] {
 		if name < 0 {
 			continue
 		}
 		lo, hi, apart := s.Net.Lo[v], s.Net.Hi[v], 1.0
 		if c, ok := old[name]; ok {
+			widths[0], widths[1] = widths[0]+float64(c.Hi-c.Lo), widths[1]+float64(hi-lo)
 			apart = (math.Abs(float64(c.Lo-lo)) + math.Abs(float64(c.Hi-hi))) / float64(max(hi-lo, c.Hi-c.Lo))
 		}
 		if count++; apart < 2 {
@@ -206,5 +217,5 @@ func (m *Memo) Distance(s *Scene) float64 {
 			sum += 2
 		}
 	}
-	return sum / float64(max(count, 1))
+	return sum / float64(max(count, 1)), widths[1]/widths[0] - 1
 }

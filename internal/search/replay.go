@@ -10,6 +10,7 @@ import (
 
 // Leaves counts the leaves of the memo's tree for a clause of its own query.
 func (m *Memo) Leaves(clause int) int {
+	m.plant()
 	if k := m.trees[clause]; k != nil {
 		return int(k.leaves)
 	}
@@ -33,7 +34,8 @@ type replay struct {
 // leaf from its old multipliers. It returns nodes that cover what stays open. If a
 // sample shows that few leaves close, that is the root itself.
 func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int) []*Node {
-	const leastShare, partsPerWorker = 0.3, 8
+	const leastShare, partsPerWorker = 0.6, 8
+	m.plant()
 	k, w := m.trees[clause], t.workers[0]
 	if k == nil || s.Net.Curved || !w.bind(s.Net) {
 		return []*Node{root}

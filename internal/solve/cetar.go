@@ -173,7 +173,7 @@ func (a *abstraction) evaluate(region *query.Region, x []float64) (margin, rough
 func (a *abstraction) narrowed(spreads []float64, share float64) []float64 {
 	factor, widest := 1.0/16, 0.0
 	if share/2 > factor {
-		factor = min(share/2, 0.5)
+		factor = min(share/2, 0.25)
 	}
 	for v, p := range a.widths {
 		if p > 0 {
@@ -182,7 +182,7 @@ func (a *abstraction) narrowed(spreads []float64, share float64) []float64 {
 	}
 	widths := slices.Clone(a.widths)
 	for v := range widths {
-		if !(spreads[v] < factor*widest) {
+		if !(spreads[v] < factor*factor*widest) {
 			widths[v] *= factor
 		}
 	}

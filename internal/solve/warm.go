@@ -93,12 +93,17 @@ func (r *region) assess() {
 		return
 	}
 	p := &r.plan
+	var growth float64
+	// Leaves close with little to spare, so few hold once the ranges have grown.
+	if p.distance, growth = m.Distance(r.scene); p.distance > unrelated || growth > near {
+		return
+	}
 	// Lemmas hold four bytes for each neuron of each leaf.
 	leaves := m.LemmaBytes / int64(2*r.scene.Net.Hidden()+1)
 	for _, clause := range r.earlierClauses() {
 		leaves += int64(m.Leaves(clause))
 	}
-	if p.distance = m.Distance(r.scene); p.distance > unrelated || leaves == 0 {
+	if leaves == 0 {
 		return
 	}
 	if p.memo = m; p.distance > near {
@@ -140,13 +145,13 @@ func (r *region) replay() bool {
 	const repairs = 8
 	e, before := search.Effort{Memo: m, Splits: repairs}, r.team.Work()
 	if p.distance > near {
-		e.Steps, e.Splits = 1, 0
+		e.Steps, e.Splits = 2, 0
 	}
 	if m.LemmaBytes > 0 && !r.reduce(e, 0) {
 		return false
 	}
-	// The next tightening must be a greater one than that.
-	for p.level < len(efforts)-1 && p.price < 2*(r.team.Work()-before) {
+	// If the old bounds have come back, the next tightening must be a greater one.
+	for p.distance <= near && p.level < len(efforts)-1 && p.price < 2*(r.team.Work()-before) {
 		p.price = p.price * efforts[p.level+1].Passes() / efforts[p.level].Passes()
 		p.level++
 	}
