@@ -62,6 +62,9 @@ func Unsat(ctx context.Context, g *graph.Graph, f *query.Formula, file *proof.Fi
 		return Report{}, refuse("the proof is of another network: it has %d inputs and %d outputs, and this one %d and %d",
 			q.Inputs, q.Outputs, g.InputSize(), g.OutputSize())
 	}
+	if err := g.Rounds(); err != nil && o.Float32 {
+		return Report{}, err
+	}
 	c := &checker{file: file, used: make([]atomic.Bool, len(file.Steps)+1)}
 	var err error
 	if c.net, err = build(ctx, g, o.Float32); err != nil {

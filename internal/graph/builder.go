@@ -180,6 +180,9 @@ func (b *Builder) Name(name string, t Tensor) {
 	}
 }
 
+// LeaveOpen says that runtimes differ in how they round t.
+func (b *Builder) LeaveOpen(t Tensor) { b.graph.Nodes[t.Node].Open = true }
+
 // Describe records where the graph came from.
 func (b *Builder) Describe(s Source) { b.graph.Source = s }
 

@@ -103,6 +103,10 @@ type Node struct {
 	// Last makes ArgMax take the last of equal elements, not the first.
 	Last bool
 
+	// Open says that runtimes differ in how they round the result, by more than any order
+	// of summation would.
+	Open bool
+
 	// stored marks a Const, and what only rearranges or widens one.
 	stored bool
 }

@@ -48,6 +48,9 @@ type lowering struct {
 
 // Lower returns the lowered network. The graph must have no heads: see Logits.
 func (g *Graph) Lower(opts LowerOptions) (*network.Net, error) {
+	if err := g.Rounds(); err != nil && opts.Float32 {
+		return nil, err
+	}
 	l := &lowering{LowerOptions: opts, nodes: g.Nodes, tensors: make([]tensor, len(g.Nodes)), budget: loweredWords}
 	l.net.Inputs = g.InputSize()
 	uses := make([]int, len(g.Nodes))

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"math"
 
 	"holdfast/internal/curve"
@@ -91,4 +92,14 @@ func (l *lowering) afterCurve(c curve.Curve) rounding {
 		r.floor += curveUnits * unit32 * max(1, math.Abs(c.Param))
 	}
 	return r
+}
+
+// Rounds returns an error unless the graph's rounding in float32 can be bounded.
+func (g *Graph) Rounds() error {
+	for i := range g.Nodes {
+		if n := &g.Nodes[i]; n.Open {
+			return fmt.Errorf("%s: runtimes differ in how they round this, so nothing can be proved of it in float32; use --arithmetic real", n.Name)
+		}
+	}
+	return nil
 }

@@ -132,8 +132,12 @@ func (c *call) resizeNearest(x graph.Tensor, axis int, r resizing, early bool) g
 func (c *call) resizeLinear(x graph.Tensor, axis int, r resizing) graph.Tensor {
 	n := c.Spend(r.out, 64) / 64
 	source, shares, totals := make([]int, 2*n), make([]float64, 2*n), make([]float64, 2*n)
+	// Runtimes work the weights out in floats, each in its own way. That is exact only in halves.
+	halves := func(x *big.Int) bool { return x.TrailingZeroBits() == uint(x.BitLen()-1) }
+	exact := halves(r.scale.Num()) && halves(r.scale.Denom())
 	for i := range n {
 		at := r.original(i)
+		exact = exact && halves(at.Denom())
 		if at.Denom().BitLen() > 53 {
 			c.Fail("its scale is out of range")
 		}
@@ -145,5 +149,9 @@ func (c *call) resizeLinear(x graph.Tensor, axis int, r resizing) graph.Tensor {
 	weights := c.Cast(c.Binary(graph.Div, c.numbers(graph.Float64, shares, n, 1, 2), c.numbers(graph.Float64, totals, n, 1, 2)), c.Type(x))
 	outer, inner := graph.Size(x.Shape[:axis]), graph.Size(x.Shape[axis+1:])
 	pairs := c.Transpose(c.Reshape(c.take(x, axis, 2*n, func(i int) int { return source[i] }), outer, n, 2, inner), 0, 1, 3, 2)
-	return c.total(c.Binary(graph.Mul, pairs, weights), 2, with(x.Shape, axis, n))
+	y := c.total(c.Binary(graph.Mul, pairs, weights), 2, with(x.Shape, axis, n))
+	if !exact {
+		c.LeaveOpen(y)
+	}
+	return y
 }

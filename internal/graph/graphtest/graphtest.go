@@ -48,6 +48,12 @@ func Check(tb testing.TB, g *graph.Graph, x []float64) {
 // Covers checks that the lowering for float32 arithmetic allows these outputs at x.
 func Covers(tb testing.TB, g *graph.Graph, x, outputs []float64) {
 	tb.Helper()
+	if g.Rounds() != nil {
+		if _, err := g.Lower(graph.LowerOptions{Float32: true}); err == nil {
+			tb.Fatal("rounding that is left open was lowered")
+		}
+		return
+	}
 	got, radius := Run(Lower(tb, g, graph.LowerOptions{Float32: true}), x)
 	for i, y := range outputs {
 		if !(math.Abs(y-got[i]) <= radius[i]) {
