@@ -63,7 +63,8 @@ def test_module():
     torch = pytest.importorskip("torch")
     torch.manual_seed(1)
     nn = torch.nn
-    model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.ReLU(), nn.Dropout(), nn.Flatten(), nn.Linear(32, 3))
+    layers = nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.ReLU(), nn.Dropout(), nn.Flatten(), nn.Linear(32, 3)
+    model = nn.Sequential(*layers)
     x = torch.rand(4, 1, 6, 6)
     run = holdfast.radius(model, x, precision=0.01)
     assert model.training
