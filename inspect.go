@@ -23,6 +23,8 @@ type Inspection struct {
 	Property *PropertyInspection `json:"property,omitempty"`
 	// Unsupported has a line for each thing that stands in the way of verifying.
 	Unsupported []string `json:"unsupported"`
+	// Devices lists what can run the search here.
+	Devices []Device `json:"devices"`
 }
 
 // A Port is an input or an output tensor of a network.
@@ -81,7 +83,7 @@ func newInspection(s graph.Summary) *Inspection {
 		Format: s.Format, Producer: s.Producer, Operators: s.Operators,
 		Inputs: publicPorts(s.Inputs), Outputs: publicPorts(s.Outputs),
 		Parameters: s.Parameters, ReLUs: s.ReLUs, Curves: s.Curves, Products: s.Products,
-		Unsupported: append([]string{}, s.Unsupported...),
+		Unsupported: append([]string{}, s.Unsupported...), Devices: Devices(),
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"holdfast/internal/outside"
 	"holdfast/internal/runfolder"
 	"holdfast/internal/schedule"
-	"holdfast/internal/solve"
 )
 
 // RunOptions steer a run over many queries. The zero value schedules them on all
@@ -110,7 +109,7 @@ func (o *RunOptions) config() (schedule.Config, error) {
 	if o.Cluster != nil && (mode != schedule.Sch || o.Outside != Outside{}) {
 		err = errors.New("with --server, --mode and --verifier are the workers' own: give them to holdfast worker")
 	}
-	return c, cmp.Or(err, s.check(mode), solve.CheckEngine(o.Engine))
+	return c, cmp.Or(err, s.check(mode), o.check())
 }
 
 // maxParts is far more sub-queries than any machine has cores.

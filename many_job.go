@@ -82,9 +82,10 @@ var scheduleVerdicts = [...]schedule.Verdict{
 // seated returns the engine's options for working in a seat.
 func (j *job) seated(seat *schedule.Seat) solve.Options {
 	status := new(solve.Status)
-	seat.Report(func() schedule.Usage { return schedule.Usage{Bytes: status.Read().Bytes} })
 	o := j.run.options.solver(status)
-	o.Crew, o.Memory = seat.Crew(), seat.Memory
+	offload, _ := j.run.options.offload() // which has been checked
+	seat.Report(func() schedule.Usage { return schedule.Usage{Bytes: status.Read().Bytes, Device: offload.Use().Busy} })
+	o.Crew, o.Memory, o.Offload = seat.Crew(), seat.Memory, offload
 	return o
 }
 

@@ -176,7 +176,7 @@ var recordedVerdicts = [...]string{
 
 func (r *run) record(s schedule.Result) runfolder.Result {
 	result := runfolder.Result{
-		Index: s.Query.Index, Verdict: recordedVerdicts[s.Verdict], Reason: s.Reason, Subproblems: s.Subproblems, Device: "cpu",
+		Index: s.Query.Index, Verdict: recordedVerdicts[s.Verdict], Reason: s.Reason, Subproblems: s.Subproblems, Device: cpu,
 		Seconds: s.Ran.Seconds(), At: r.clock(s.At), Limit: s.Query.Timeout.Seconds(),
 	}
 	if s.Parts > 1 {
@@ -185,19 +185,18 @@ func (r *run) record(s schedule.Result) runfolder.Result {
 	if r.verifier != nil {
 		result.Device = "outside"
 	}
-	if found, ok := s.Evidence.(*Result); ok {
-		if s.Verdict == schedule.Sat {
-			result.Example = &runfolder.Counterexample{Input: found.Input, Output: found.Output}
-		}
-		if r.verifier == nil {
-			result.Device = found.Device
-		}
-		if len(found.Warnings) > 0 {
-			result.Warning = found.Warnings[0]
-		}
+	found, _ := s.Evidence.(*Result)
+	if b, ok := s.Evidence.(*bracketed); ok {
+		found = &b.Result
+		b.record(&result)
+	} else if found != nil && s.Verdict == schedule.Sat {
+		result.Example = &runfolder.Counterexample{Input: found.Input, Output: found.Output}
 	}
-	if found, ok := s.Evidence.(*bracketed); ok {
-		found.record(&result)
+	if found != nil && r.verifier == nil {
+		result.Device = found.Device
+	}
+	if found != nil && len(found.Warnings) > 0 {
+		result.Warning = found.Warnings[0]
 	}
 	s.Query.Job.(*job).question.describe(&result)
 	if r.options.Proofs && (s.Verdict == schedule.Unsat || s.Verdict == schedule.Sat) {

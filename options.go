@@ -1,6 +1,7 @@
 package holdfast
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -39,6 +40,9 @@ type Options struct {
 	// Engine names a method in place of the default strategy: one of [Engines], or the
 	// three choices of a branch and bound as "ORDER,SPLIT,BOUND".
 	Engine string
+	// Device is "auto", "cpu", "opencl" or the name of one of [Devices], for Verify, Batch,
+	// Robust, Radius and Work. The empty name is "auto", and "opencl" prefers a GPU.
+	Device string
 	// Arithmetic is by default Real, or Float32 if a VNN-LIB 2.0 property declares it.
 	Arithmetic Arithmetic
 	// Proof, if set, names the file that the proof is written to, for [Check]. An
@@ -69,6 +73,12 @@ func (o *Options) workers() int {
 		return o.Workers
 	}
 	return runtime.GOMAXPROCS(0)
+}
+
+// check refuses an engine or a device that there is not.
+func (o *Options) check() error {
+	_, err := o.offload()
+	return cmp.Or(solve.CheckEngine(o.Engine), err)
 }
 
 // deadline applies the time limit.

@@ -174,7 +174,7 @@ func (b *bracket) answer(ctx context.Context, o solve.Options, arithmetic Arithm
 		return schedule.Failure(err)
 	}
 	found := &bracketed{Result{Input: r.Point}, r.Lower, r.Upper}
-	if r.Point != nil {
+	if found.noteDevice(o.Offload.Use()); r.Point != nil {
 		found.Output = g.Eval(r.Point)
 	}
 	return schedule.Outcome{Verdict: scheduleVerdicts[r.Verdict], Reason: r.Reason, Subproblems: r.Subproblems, Evidence: found}

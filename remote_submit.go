@@ -120,7 +120,7 @@ func (d *dispatch) combine(ctx context.Context, q schedule.Query, replies []wire
 		found, err = d.receive(ctx, j, replies, findings, worst, path)
 	}
 	if err == nil {
-		found.Bound, found.Device, r.Evidence = bound, map[bool]string{false: "cpu", true: "outside"}[worst.Outside], found
+		found.Bound, found.Device, r.Evidence = bound, worst.Device, found
 	}
 	return r
 }
@@ -192,7 +192,7 @@ func (d *dispatch) graft(ctx context.Context, log *proof.Log, f *finding, under 
 
 // replay turns a worker's bracket into evidence, if its counterexample holds.
 func (b *bracket) replay(ctx context.Context, f *finding, arithmetic Arithmetic) (*bracketed, error) {
-	found := &bracketed{Lower: *f.Lower, Upper: math.Inf(1)}
+	found := &bracketed{Result: Result{Device: f.Device, Warnings: f.Warnings}, Lower: *f.Lower, Upper: math.Inf(1)}
 	if f.Upper == nil {
 		return found, nil
 	}

@@ -121,7 +121,7 @@ type finding struct {
 	Reason      string `json:",omitempty"`
 	Subproblems int64
 	Ran         time.Duration
-	Outside     bool `json:",omitempty"`
+	Device      string
 	// Input is a counterexample, which is yet to be replayed.
 	Input    runfolder.Floats `json:",omitempty"`
 	Warnings []string         `json:",omitempty"`

@@ -19,14 +19,14 @@ import (
 )
 
 // Work serves a cluster's runs until ctx ends, and then gives its tasks back. Of the options
-// it heeds Workers, Memory, Scheduler and Outside, which no task can change.
+// it heeds Workers, Memory, Device, Scheduler and Outside, which no task can change.
 func Work(ctx context.Context, link Cluster, o RunOptions) (err error) {
 	defer rescue(&err)
 	c, err := o.config()
 	if err != nil {
 		return err
 	}
-	n := &node{link: link, cores: c.Cores(), freed: make(chan struct{}, 1), held: map[*assignment]bool{}}
+	n := &node{link: link, cores: c.Cores(), device: o.Device, freed: make(chan struct{}, 1), held: map[*assignment]bool{}}
 	if n.template.verifier, err = o.verifier(); err != nil {
 		return err
 	}
@@ -61,6 +61,7 @@ func Work(ctx context.Context, link Cluster, o RunOptions) (err error) {
 type node struct {
 	link     Cluster
 	cores    int
+	device   string
 	template run
 	folder   string
 	networks networkCache
@@ -185,7 +186,7 @@ func (a *assignment) Elastic() bool { return a.template.verifier == nil }
 // job returns the order as a job of one machine.
 func (a *assignment) job(ctx context.Context) (*job, error) {
 	p, r := &posed{networks: map[string]*Network{}}, a.template
-	r.options = &RunOptions{Options: Options{Engine: a.Engine, NoAttack: a.NoAttack, Arithmetic: a.Arithmetic}, Proofs: a.Proof}
+	r.options = &RunOptions{Options: Options{Device: a.device, Engine: a.Engine, NoAttack: a.NoAttack, Arithmetic: a.Arithmetic}, Proofs: a.Proof}
 	r.proofPath = func(int) string { return map[bool]string{true: a.proofFile()}[a.Proof] }
 	j := &job{run: &r, question: single{posed: p}, piece: a.Piece, share: a}
 	if a.err != nil || r.verifier != nil && (a.Proof || a.Piece != nil) {
@@ -295,13 +296,16 @@ func (a *assignment) Give(p *search.Piece) {
 }
 
 func (a *assignment) reply(r schedule.Result) {
-	f := finding{Verdict: r.Verdict, Reason: r.Reason, Subproblems: r.Subproblems, Ran: r.Ran, Outside: !a.Elastic(), Pieces: a.pieces}
+	f := finding{Verdict: r.Verdict, Reason: r.Reason, Subproblems: r.Subproblems, Ran: r.Ran, Device: cpu, Pieces: a.pieces}
 	finite := func(x float64) *float64 { return map[bool]*float64{true: &x}[math.Abs(x) <= math.MaxFloat64] }
 	switch found := r.Evidence.(type) {
 	case *Result:
-		f.Input, f.Warnings, f.Bound = found.Input, found.Warnings, finite(found.Bound)
+		f.Input, f.Warnings, f.Device, f.Bound = found.Input, found.Warnings, found.Device, finite(found.Bound)
 	case *bracketed:
-		f.Input, f.Lower, f.Upper = found.Input, &found.Lower, finite(found.Upper)
+		f.Input, f.Warnings, f.Device, f.Lower, f.Upper = found.Input, found.Warnings, found.Device, &found.Lower, finite(found.Upper)
+	}
+	if !a.Elastic() {
+		f.Device = "outside"
 	}
 	var err error
 	if a.Proof && r.Verdict != schedule.Error && r.Verdict != schedule.Sat {

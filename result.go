@@ -43,14 +43,15 @@ type Result struct {
 	// Subproblems counts those that were bounded, and Open those that were left.
 	Subproblems, Open int64
 	Elapsed           time.Duration
-	// Device is what ran the search.
+	// Device is what ran the search: "cpu", or the name of a device that took part.
 	Device string
 	// Arithmetic is the one that the verdict holds in. It is empty if the run ended
 	// before that was known.
 	Arithmetic Arithmetic
 	// Rounds lists the abstractions that the engine "cetar" went through.
 	Rounds []Round
-	// Warnings has a line for each thing that suggests a mistake in the property.
+	// Warnings has a line for each thing that suggests a mistake in the property, and for a
+	// device that failed.
 	Warnings []string
 
 	// networks holds the property's declarations, if it is VNN-LIB 2.0.
@@ -68,7 +69,9 @@ type Round struct {
 
 func newResult(r solve.Result) *Result {
 	verdicts := [...]Verdict{solve.Unknown: Unknown, solve.Unsat: Unsat, solve.Sat: Sat, solve.Timeout: Timeout}
-	return &Result{Verdict: verdicts[r.Verdict], Reason: r.Reason, Bound: r.Bound, Subproblems: r.Subproblems, Open: r.Open, Device: "cpu"}
+	result := &Result{Verdict: verdicts[r.Verdict], Reason: r.Reason, Bound: r.Bound, Subproblems: r.Subproblems, Open: r.Open}
+	result.noteDevice(r.Device)
+	return result
 }
 
 // result words the engine's result in the property's terms.

@@ -102,7 +102,7 @@ func (f Files) load(o *Options) (map[string]*Network, *Property, error) {
 }
 
 func decide(ctx context.Context, networks map[string]*Network, p *Property, o *Options, status *solve.Status) (*Result, error) {
-	if err := solve.CheckEngine(o.Engine); err != nil {
+	if err := o.check(); err != nil {
 		return nil, err
 	}
 	if o.Cluster != nil {

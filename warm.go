@@ -19,6 +19,7 @@ type Reuse struct{ last atomic.Pointer[proof.File] }
 // warmed runs the engine as the options ask: from an earlier proof, and to a new one.
 func (t *prepared) warmed(ctx context.Context, o *Options, status *solve.Status) (solve.Result, error) {
 	s, release := o.solver(status), func() {}
+	s.Offload, _ = o.offload() // which has been checked
 	switch {
 	case o.Reuse != nil && (o.Warm != "" || o.Proof != ""):
 		return solve.Result{}, errors.New("Options.Reuse cannot go with Warm or Proof")

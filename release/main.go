@@ -1,5 +1,6 @@
 // Command release builds the archives for Linux, macOS and Windows on amd64 and arm64,
-// and a file of their checksums. Run it in the project's folder.
+// and a file of their checksums. The static ones need no C library, and have no OpenCL. Run
+// it in the project's folder.
 //
 //	go run ./release [-version V] [-only OS/ARCH] FOLDER
 package main
@@ -28,14 +29,13 @@ func main() {
 	if flag.Parse(); flag.NArg() != 1 {
 		log.Fatal("usage: release [-version V] [-only OS/ARCH] FOLDER")
 	}
-	targets := []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
+	targets := []string{"linux/amd64", "linux/arm64", "linux/amd64/static", "linux/arm64/static", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
 	if *only != "" {
 		targets = []string{*only}
 	}
 	folder, sums := flag.Arg(0), []byte(nil)
 	for _, target := range targets {
-		system, architecture, _ := strings.Cut(target, "/")
-		name, archive, err := build(*version, system, architecture)
+		name, archive, err := build(*version, target)
 		if err == nil {
 			err = errors.Join(os.MkdirAll(folder, 0o777), os.WriteFile(filepath.Join(folder, name), archive, 0o666))
 		}
@@ -51,15 +51,18 @@ func main() {
 }
 
 // build returns an archive of one folder, with the programs, the manual and the examples.
-func build(version, system, architecture string) (name string, archive []byte, err error) {
+func build(version, target string) (name string, archive []byte, err error) {
+	system, rest, _ := strings.Cut(target, "/")
+	architecture, tags, _ := strings.Cut(rest, "/")
 	stage, err := os.MkdirTemp("", "release")
 	if err != nil {
 		return "", nil, err
 	}
 	defer func() { _ = os.RemoveAll(stage) }()
-	name = fmt.Sprintf("holdfast-%s-%s-%s", version, system, architecture)
+	name = "holdfast-" + version + "-" + strings.ReplaceAll(target, "/", "-")
 	top := filepath.Join(stage, name)
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X holdfast.Version="+version, "-o", top+string(filepath.Separator), "./cmd/...")
+	cmd := exec.Command("go", "build", "-trimpath", "-tags", tags, "-ldflags", "-s -w -X holdfast.Version="+version,
+		"-o", top+string(filepath.Separator), "./cmd/...")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
 	err = cmd.Run()
 	for _, pattern := range []string{"README.md", "LICENSE", "docs/*", "examples/*.*", "python/*.*", "python/holdfast/*.*"} {

@@ -14,6 +14,7 @@ type descent struct {
 	Targets [Lanes]*query.Clause
 	sizes   kernel.Vec
 	seeds   []seed
+	job     kernel.Descent
 }
 
 // A seed is a row's weight in a lane's loss.
@@ -63,7 +64,7 @@ func (p *Points) Diversify(random *rand.Rand) {
 // the box's radius. It shows look the points before each step and after the
 // last, and stops if look returns false.
 func (p *Points) Descend(steps int, first, last float64, look func() bool) {
-	size, shrink := first, math.Pow(last/first, 1/float64(max(steps-1, 1)))
+	size, shrink := first, shrinking(steps, first, last)
 	for step := 0; ; step++ {
 		p.Evaluate()
 		if !look() || step == steps {
@@ -71,13 +72,46 @@ func (p *Points) Descend(steps int, first, last float64, look func() bool) {
 		}
 		p.seeds = p.seeds[:0]
 		for i, c := range p.Targets {
-			// Lanes differ in pace, since no one size suits every network.
-			p.sizes[i] = float32(size) * (1 - 0.2*float32(i*7%Lanes)/8)
 			p.aim(i, c)
 		}
+		p.sizes = paces(size)
 		p.move()
 		size *= shrink
 	}
+}
+
+func shrinking(steps int, first, last float64) float64 {
+	return math.Pow(last/first, 1/float64(max(steps-1, 1)))
+}
+
+// paces varies a size over the lanes, since no one size suits every network.
+func paces(size float64) (sizes kernel.Vec) {
+	for i := range sizes {
+		sizes[i] = float32(size) * (1 - 0.2*float32(i*7%Lanes)/8)
+	}
+	return sizes
+}
+
+// Propose has a device take the steps of Descend, and moves each lane to the best point that
+// it found. It reports whether it has: a device takes no target that has choices.
+func (p *Points) Propose(run kernel.Runner, steps int, first, last float64) (done bool) {
+	d := &p.job
+	*d = kernel.Descent{Points: p.Inputs(), Sizes: d.Sizes[:0]}
+	for i, c := range p.Targets {
+		if d.Rows[i] = c.Rows; len(c.Choices) > 0 {
+			return false
+		}
+	}
+	for size, shrink := first, shrinking(steps, first, last); len(d.Sizes) < steps; size *= shrink {
+		d.Sizes = append(d.Sizes, paces(size))
+	}
+	work := p.Work
+	if p.Work += int64(2*steps) * p.cost; !run(d) {
+		p.Work = work
+		return false
+	}
+	copy(d.Points, d.Best)
+	return true
 }
 
 // aim makes a lane's loss the worst row, plus the others that fail, in proportion.

@@ -68,8 +68,9 @@ type Batch struct {
 	rows  [][kernel.PanelRows]kernel.Vec
 	state []kernel.Neuron
 	lanes [Lanes]lane
-	// used counts the lanes that are loaded, and steps the steps since Begin.
-	used, steps int
+	// used counts the lanes that are loaded, steps the steps since Begin, and proposed
+	// those that a device took.
+	used, steps, proposed int
 	// adopting is set if some lane has multipliers to adopt.
 	adopting bool
 	// seeded lists the panels of the last layer that any lane's goal uses.
@@ -81,6 +82,7 @@ type Batch struct {
 	curves
 	ball   Ball
 	tracer tracer
+	ascent kernel.Ascent
 }
 
 type lane struct {
@@ -119,7 +121,7 @@ func Bytes(n *reduce.Net) int64 {
 // Begin empties the lanes.
 func (b *Batch) Begin() {
 	n := b.net
-	b.used, b.steps, b.seeded = 0, 0, b.seeded[:0]
+	b.used, b.steps, b.proposed, b.seeded = 0, 0, 0, b.seeded[:0]
 	for _, r := range b.neurons {
 		if r.kind == network.Linear {
 			seatLinear(b.state[r.from:r.to])

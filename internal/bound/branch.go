@@ -26,14 +26,14 @@ func (b *Batch) Candidates(out *[Lanes]Candidate) {
 		if b.score[i] > 0 {
 			k := int32(b.index[i])
 			v := &b.state[k]
-			out[i], v.Score[i] = Candidate{k, v.Lo[i], v.Hi[i], b.score[i] / float32(b.steps)}, 0
+			out[i], v.Score[i] = Candidate{k, v.Lo[i], v.Hi[i], b.score[i] / float32(b.steps+b.proposed)}, 0
 		}
 	}
 }
 
 // Score returns what a neuron's relaxation has cost a lane, on average.
 func (b *Batch) Score(lane, neuron int) float32 {
-	return b.state[neuron].Score[lane] / float32(b.steps)
+	return b.state[neuron].Score[lane] / float32(b.steps+b.proposed)
 }
 
 // Halves returns the two sides of splitting a candidate, the lower first, and
@@ -55,25 +55,34 @@ func (b *Batch) Halves(parent *Split, c Candidate) (below, above Split, ok bool)
 	return below, above, c.Lo < below.Hi && above.Lo < c.Hi
 }
 
-// A Trial is a split that a lane has for one pass.
+// A Trial is one pass in which each lane has one more split, or none, and the bounds that
+// come of it.
 type Trial struct {
-	saved Split
-	beta  float32
+	Splits [Lanes]*Split
+	Bounds [Lanes]float64
 }
 
-// Try narrows a lane by one more split, until Undo.
-func (b *Batch) Try(lane int, s *Split) Trial {
-	v := &b.state[s.Neuron]
-	t := Trial{Split{Neuron: s.Neuron, Lo: v.Lo[lane], Hi: v.Hi[lane], Reach: v.Reach[lane]}, v.Param[lane]}
-	if s.fan != nil {
-		t.saved.fan = b.bends[s.Neuron].fans[lane]
+// Try runs a trial, and leaves the lanes as they were.
+func (b *Batch) Try(t *Trial) {
+	var saved [Lanes]Split
+	var betas kernel.Vec
+	for lane, s := range &t.Splits {
+		if s == nil {
+			continue
+		}
+		v := &b.state[s.Neuron]
+		saved[lane], betas[lane] = Split{Neuron: s.Neuron, Lo: v.Lo[lane], Hi: v.Hi[lane], Reach: v.Reach[lane]}, v.Param[lane]
+		if s.fan != nil {
+			saved[lane].fan = b.bends[s.Neuron].fans[lane]
+		}
+		b.narrow(lane, s)
 	}
-	b.narrow(lane, s)
-	return t
-}
-
-// Undo takes back a trial.
-func (b *Batch) Undo(lane int, t *Trial) {
-	b.narrow(lane, &t.saved)
-	b.state[t.saved.Neuron].Param[lane] = t.beta
+	b.Backward()
+	t.Bounds = b.Bound
+	for lane, s := range &t.Splits {
+		if s != nil {
+			b.narrow(lane, &saved[lane])
+			b.state[s.Neuron].Param[lane] = betas[lane]
+		}
+	}
 }

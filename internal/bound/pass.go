@@ -113,15 +113,22 @@ var adamScales = func() (scales [64]float32) {
 	return scales
 }()
 
+// next returns the sizes of the given step, and shrinks the rates.
+func (r *Rates) next(step int) (alpha, beta, weight float32) {
+	scale := adamScales[min(step, len(adamScales)-1)]
+	alpha, beta, weight = r.Alpha*scale, r.Beta*scale, r.Weight*scale
+	r.Alpha, r.Beta, r.Weight = r.Alpha*r.Decay, r.Beta*r.Decay, r.Weight*r.Decay
+	return alpha, beta, weight
+}
+
 // Step follows a backward pass. It goes forward from the minimiser along the
 // lines that the pass chose, which gives the bound's gradient, and moves the
 // parameters. It then shrinks the rates.
 func (b *Batch) Step(r *Rates) {
-	scale := adamScales[min(b.steps, len(adamScales)-1)]
-	b.step.AlphaRate, b.step.BetaRate = r.Alpha*scale, r.Beta*scale
+	var weight float32
+	b.step.AlphaRate, b.step.BetaRate, weight = r.next(b.steps)
 	b.forward(true)
-	b.stepWeights(r.Weight * scale)
-	r.Alpha, r.Beta, r.Weight = r.Alpha*r.Decay, r.Beta*r.Decay, r.Weight*r.Decay
+	b.stepWeights(weight)
 	b.Work += b.cost
 }
 
@@ -171,7 +178,7 @@ func (b *Batch) stepWeights(rate float32) {
 			row := l.goal.Rows[j]
 			return b.rows[b.panelOfRow(row)][row%kernel.PanelRows][i]
 		}
-		var mean, sum float32
+		var mean float32
 		for j, w := range l.weights {
 			mean += w * value(j)
 		}
@@ -179,15 +186,24 @@ func (b *Batch) stepWeights(rate float32) {
 			grad := value(j) - mean
 			l.moment[j] = kernel.MomentDecay*l.moment[j] + grad
 			l.square[j] = kernel.SquareDecay*l.square[j] + grad*grad + kernel.SquareFloor
-			if w += rate * l.moment[j] / float32(math.Sqrt(float64(l.square[j]))); !(w > 0) {
-				w = 0
-			}
-			l.weights[j], sum = w, sum+w
+			l.weights[j] = w + rate*l.moment[j]/float32(math.Sqrt(float64(l.square[j])))
 		}
-		for j := range l.weights {
-			if l.weights[j] /= sum; !(sum > 0 && sum < math.MaxFloat32) {
-				l.weights[j] = l.best[j]
-			}
+		l.normalise()
+	}
+}
+
+// normalise makes the weights convex or, if they are beyond that, the best so far.
+func (l *lane) normalise() {
+	var sum float32
+	for j, w := range l.weights {
+		if !(w > 0) {
+			l.weights[j] = 0
+		}
+		sum += l.weights[j]
+	}
+	for j := range l.weights {
+		if l.weights[j] /= sum; !(sum > 0 && sum < math.MaxFloat32) {
+			l.weights[j] = l.best[j]
 		}
 	}
 }

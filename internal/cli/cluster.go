@@ -130,6 +130,7 @@ func workerCommand() *cobra.Command {
 	cmd.Flags().SortFlags, f.attack = false, true
 	f.remote.add(cmd, "join the server at `HOST:PORT`")
 	f.addMachine(cmd)
+	f.addDevice(cmd)
 	f.addScheduler(cmd)
 	return cmd
 }

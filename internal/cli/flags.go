@@ -24,6 +24,7 @@ type solveFlags struct {
 	memory     size
 	attack     bool
 	engine     string
+	device     string
 	arithmetic string
 	remote     serverFlags
 }
@@ -37,6 +38,7 @@ func (f *solveFlags) add(cmd *cobra.Command, timeoutScope string) {
 	flags.StringVar(&f.engine, "engine", "", "the method `NAME`: "+strings.Join(holdfast.Engines(), ", ")+", or ORDER,SPLIT,BOUND")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(holdfast.Engines(), cobra.ShellCompDirectiveNoFileComp)))
 	f.addArithmetic(cmd)
+	f.addDevice(cmd)
 	f.remote.add(cmd, serverUsage)
 }
 
@@ -55,6 +57,11 @@ func (f *solveFlags) addMachine(cmd *cobra.Command) {
 	flags.Var(&f.memory, "memory", "memory cap, such as 500M or 4G (default half of the machine's)")
 }
 
+func (f *solveFlags) addDevice(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.device, "device", "auto", "search on the device `NAME`: auto, cpu, opencl or opencl:N, as inspect lists them")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("device", cobra.FixedCompletions([]string{"auto", "cpu", "opencl"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
 func (f *solveFlags) addArithmetic(cmd *cobra.Command) {
 	addChoice(cmd, &f.arithmetic, "arithmetic", "what unsat must hold in (default real, or as VNN-LIB 2.0 declares)",
 		string(holdfast.Real), string(holdfast.Float32))
@@ -68,6 +75,7 @@ func (f *solveFlags) options() holdfast.Options {
 		Memory:     cmp.Or(int64(f.memory), holdfast.DefaultMemory()),
 		NoAttack:   !f.attack,
 		Engine:     f.engine,
+		Device:     f.device,
 		Arithmetic: holdfast.Arithmetic(f.arithmetic),
 	}
 }

@@ -91,7 +91,10 @@ func printResult(w io.Writer, r *holdfast.Result) error {
 	if undecided(r) && finite(r.Bound) {
 		fmt.Fprintf(&b, "The best bound is %.6g, with %s open; a positive one would prove the property.\n", r.Bound, plural(r.Open, "subproblem"))
 	}
-	fmt.Fprintf(&b, "%s, %s\n", duration(r.Elapsed), plural(r.Subproblems, "subproblem"))
+	if fmt.Fprintf(&b, "%s, %s", duration(r.Elapsed), plural(r.Subproblems, "subproblem")); r.Device != "cpu" {
+		b.WriteString(", on " + oneLine(r.Device))
+	}
+	b.WriteString("\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }

@@ -16,9 +16,9 @@ type worker struct {
 	queue []*task
 	// cpu is C: its use of a core in the monitor's latest interval.
 	cpu float64
-	// busy and blocked are times, and outside is the processor time of its jobs'
+	// busy, blocked and device are times, and outside is the processor time of its jobs'
 	// own processes, all within the monitor's current interval.
-	busy, blocked, outside time.Duration
+	busy, blocked, outside, device time.Duration
 }
 
 func (w *worker) idle() bool { return w.attempt == nil && len(w.queue) == 0 }

@@ -84,6 +84,7 @@ func (m *monitor) measure(a *attempt) {
 	u := a.seat.read()
 	if a.worker != nil {
 		a.worker.outside += max(u.CPU-a.usage.CPU, 0)
+		a.worker.device += max(u.Device-a.usage.Device, 0)
 	}
 	m.reported += u.Bytes - a.usage.Bytes
 	m.typical = max(m.typical, u.Bytes)
@@ -113,6 +114,7 @@ func (m *monitor) due() time.Time { return m.read.Add(interval) }
 // reading ends the current interval. Goroutines move between threads, so the system
 // cannot say what one worker used: the process's measured time is shared among the
 // workers by how long each was busy, and a job's own processes are added to its worker.
+// A worker that waits for a GPU is as loaded as that is.
 func (m *monitor) reading(now time.Time) Reading {
 	m.typical -= m.typical / 64
 	var busy time.Duration
@@ -126,9 +128,9 @@ func (m *monitor) reading(now time.Time) Reading {
 	r := Reading{At: now.Sub(m.start), Span: now.Sub(m.read), Bytes: m.held(), Workers: make([]WorkerReading, len(m.workers))}
 	for i, w := range m.workers {
 		own := time.Duration(share(w.busy, busy) * float64(cpu-m.cpu))
-		w.cpu = share(min(own, w.busy)+w.outside, r.Span)
+		w.cpu = share(max(min(own, w.busy)+w.outside, w.device), r.Span)
 		r.Workers[i] = WorkerReading{w.cpu, w.fill(), m.load(w), share(w.busy, r.Span), share(w.blocked, r.Span), w.index()}
-		w.busy, w.blocked, w.outside = 0, 0, 0
+		w.busy, w.blocked, w.outside, w.device = 0, 0, 0, 0
 	}
 	m.read, m.cpu = now, cpu
 	return r

@@ -51,6 +51,22 @@ func TestLoadFollowsMeasuredUse(t *testing.T) {
 	})
 }
 
+func TestAWorkerThatWaitsForAGPUIsAsLoadedAsThat(t *testing.T) {
+	simulated(t, func(t *testing.T, _ *lab) {
+		var readings []Reading
+		c := Config{Workers: 1, Alpha: 1, Observe: func(r Reading) error { readings = append(readings, r); return nil }}
+		run(t, c, 0, jobFunc(func(_ context.Context, seat *Seat) Outcome {
+			start := time.Now()
+			seat.Report(func() Usage { return Usage{Device: time.Since(start) / 2} })
+			time.Sleep(time.Second)
+			return Outcome{Verdict: Unsat}
+		}))
+		if load := readings[5].Workers[0].Load; load != 0.5 {
+			t.Errorf("the load is %v, with the GPU half busy", load)
+		}
+	})
+}
+
 func TestOverloadedWorkerRests(t *testing.T) {
 	simulated(t, func(t *testing.T, _ *lab) {
 		jobs := slices.Repeat([]Job{spinner(250 * unit)}, 4)

@@ -63,8 +63,9 @@ type Seat struct {
 // Usage is what a job takes from the machine.
 type Usage struct {
 	Bytes int64
-	// CPU is the processor time spent so far in other processes.
-	CPU time.Duration
+	// CPU is the processor time spent so far in other processes, and Device the time that a
+	// GPU has been busy for it.
+	CPU, Device time.Duration
 }
 
 // Crew returns the workers of an elastic job. A job calls it once it has loaded

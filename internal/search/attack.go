@@ -19,7 +19,7 @@ func (t *Team) Attack(s *Scene, nodes []*Node, budget int64) {
 	cost := bound.Cost(s.Net)
 	passes := float64(budget) / float64(2*cost)
 	steps := min(max(int(3*math.Sqrt(passes)), shortest), longest)
-	t.spend(budget, func(_ int, w *worker) bool {
+	t.spend(s.Net, budget, func(_ int, w *worker) bool {
 		if w.bind(s.Net) {
 			w.descend(s, nodes, steps)
 			for start := w.work(); s.Net.Inputs <= attack.Lanes && w.work()-start < int64(2*steps)*cost && !w.Crew.Stopped(); {
@@ -54,7 +54,11 @@ func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
 	for lane, g := range goals {
 		p.Targets[lane] = &g.Clause
 	}
-	p.Descend(steps, first, first/float64(max(steps, 1)), func() bool {
+	last := first / float64(max(steps, 1))
+	if w.device != nil && steps > 0 && p.Propose(w.device, steps, first, last) {
+		steps = 0
+	}
+	p.Descend(steps, first, last, func() bool {
 		nearest, least := 0, float32(math.Inf(1))
 		for lane, g := range goals {
 			if miss, _ := p.Miss(lane, &g.Clause); miss < least {

@@ -18,6 +18,8 @@ type fork struct {
 	target, slack float64
 	options       *[maxOptions]option
 	count         int
+	// estimated is set if a device ran the trials, so that their bounds prove nothing.
+	estimated bool
 }
 
 type option struct {
@@ -117,7 +119,7 @@ func (w *worker) tryForks(forks []fork) {
 	}
 	for len(rest) > 0 {
 		n := len(rest)
-		if n > 4 {
+		if n > 4 && w.device == nil {
 			n = 1 << (bits.Len(uint(n)) - 1)
 		}
 		w.tryGroup(rest[:n])
@@ -141,22 +143,30 @@ func (w *worker) tryGroup(forks []*fork) {
 			b.Load(bound.Goal{Rows: f.node.Goal.Rows}, f.node.splits, f.node.params, 0)
 		}
 	}
-	var undo [bound.Lanes]bound.Trial
-	for pass := 0; pass < passes && !w.Crew.Stopped(); pass++ {
-		visit := func(do func(lane int, o *option, side int)) {
+	visit := func(do func(t *bound.Trial, lane int, o *option, side int)) {
+		for pass := range w.trials {
 			for lane := range width * len(forks) {
 				if f, half := forks[lane/width], pass*width+lane%width; half < 2*f.count {
-					do(lane, &f.options[half/2], half%2)
+					do(&w.trials[pass], lane, &f.options[half/2], half%2)
 				}
 			}
 		}
-		visit(func(lane int, o *option, side int) { undo[lane] = b.Try(lane, &o.halves[side]) })
-		b.Backward()
-		visit(func(lane int, o *option, side int) {
-			o.bounds[side] = b.Bound[lane]
-			b.Undo(lane, &undo[lane])
-		})
 	}
+	w.trials = append(w.trials[:0], make([]bound.Trial, passes)...)
+	visit(func(t *bound.Trial, lane int, o *option, side int) { t.Splits[lane] = &o.halves[side] })
+	if w.device != nil && b.ProposeTrials(w.device, w.trials) {
+		for _, f := range forks {
+			f.estimated = true
+		}
+	} else {
+		for pass := range w.trials {
+			if w.Crew.Stopped() {
+				return
+			}
+			b.Try(&w.trials[pass])
+		}
+	}
+	visit(func(t *bound.Trial, lane int, o *option, side int) { o.bounds[side] = t.Bounds[lane] })
 }
 
 // merit is the product of what a trial gained on the two halves.

@@ -28,8 +28,8 @@ type pile struct {
 	ranked byRank
 	// bytes is what the ranked nodes hold, and held what all do.
 	bytes, held int64
-	// busy is the lowest bound among the nodes that the owner is expanding.
-	busy float64
+	// busy has, for each of the owner's hands, the lowest bound among the nodes that it is expanding.
+	busy []float64
 	// idle counts the owner's failed attempts to find work.
 	idle int
 	_    [64]byte // keeps piles on different cache lines
@@ -52,14 +52,19 @@ func pop[T any](list *[]*T) *T {
 
 func (f *frontier) init(r *Run, workers int, room int64) {
 	f.run, f.piles, f.room = r, make([]pile, workers), room/int64(workers)
-	for i := range f.piles {
-		f.piles[i].busy = math.Inf(1)
+}
+
+// setBusy needs the pile's lock.
+func (p *pile) setBusy(seat int, lowest float64) {
+	for len(p.busy) <= seat {
+		p.busy = append(p.busy, math.Inf(1))
 	}
+	p.busy[seat] = lowest
 }
 
 // replace puts children in place of the nodes that a worker took. The last child
 // is the first to be taken again.
-func (f *frontier) replace(worker, taken int, children []*Node) {
+func (f *frontier) replace(worker, seat, taken int, children []*Node) {
 	f.open.Add(int64(len(children)))
 	p := &f.piles[worker]
 	p.mu.Lock()
@@ -73,7 +78,7 @@ func (f *frontier) replace(worker, taken int, children []*Node) {
 			p.stack = append(p.stack, n)
 		}
 	}
-	p.busy = math.Inf(1)
+	p.setBusy(seat, math.Inf(1))
 	added := p.held - before
 	p.mu.Unlock()
 	f.run.hold(added)
@@ -81,10 +86,10 @@ func (f *frontier) replace(worker, taken int, children []*Node) {
 }
 
 // take appends up to limit nodes to dst. If it finds none, it has waited a little.
-func (f *frontier) take(dst []*Node, worker, limit int) []*Node {
+func (f *frontier) take(dst []*Node, worker, seat, limit int) []*Node {
 	own := &f.piles[worker]
 	for i := 0; i < len(f.piles) && len(dst) == 0; i++ {
-		dst = f.takeFrom(dst, &f.piles[(worker+i)%len(f.piles)], own, limit)
+		dst = f.takeFrom(dst, &f.piles[(worker+i)%len(f.piles)], own, seat, limit)
 	}
 	// Most waits are shorter than a sleep can be.
 	const spins, nap = 2000, 100 * time.Microsecond
@@ -99,7 +104,7 @@ func (f *frontier) take(dst []*Node, worker, limit int) []*Node {
 	return dst
 }
 
-func (f *frontier) takeFrom(dst []*Node, p, own *pile, limit int) []*Node {
+func (f *frontier) takeFrom(dst []*Node, p, own *pile, seat, limit int) []*Node {
 	p.mu.Lock()
 	if p != own {
 		limit = min(limit, (len(p.stack)+len(p.ranked)+1)/2)
@@ -124,7 +129,7 @@ func (f *frontier) takeFrom(dst []*Node, p, own *pile, limit int) []*Node {
 	if len(dst) > 0 {
 		f.run.hold(-size)
 		own.mu.Lock()
-		own.busy = lowest
+		own.setBusy(seat, lowest)
 		own.mu.Unlock()
 	}
 	return dst
@@ -159,7 +164,9 @@ func (f *frontier) visit(see func(n *Node)) (busy float64) {
 		for _, n := range p.ranked {
 			see(n)
 		}
-		busy = min(busy, p.busy)
+		for _, lowest := range p.busy {
+			busy = min(busy, lowest)
+		}
 		p.mu.Unlock()
 	}
 	return busy

@@ -113,7 +113,7 @@ func (l *Learner) Remaining() (clauses map[int]bool, share float64) {
 
 // Advance works until the budget is used up, and reports whether no node is left.
 func (l *Learner) Advance(budget int64) (done bool) {
-	l.team.spend(budget, func(_ int, w *worker) bool {
+	l.team.spend(nil, budget, func(_ int, w *worker) bool {
 		conflict := l.propagate()
 		if conflict == nil {
 			conflict = l.probe(w)

@@ -147,7 +147,7 @@ func (l *lemmas) grow(splits int) {
 // boundTwigs bounds pairs of children, and puts them in their parents' places.
 func (l *lemmas) boundTwigs(twigs []*twig) {
 	l.load(twigs, 1)
-	l.ascend(lemmaSteps, lemmaRates, func(bool) bool { return true })
+	l.tune(lemmaSteps, lemmaRates, func(bool) bool { return true })
 	l.harvest(twigs)
 	l.Subproblems.Add(int64(len(twigs)))
 	for i := 0; i < len(twigs); i += 2 {

@@ -25,7 +25,7 @@ func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
 
 func (t *Team) boundAt(s *Scene, nodes []*Node, steps int, rates bound.Rates) []*Node {
 	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
-	t.each(len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
+	t.each(nil, len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
 		if group := groups[i]; w.bind(s.Net) {
 			w.load(group)
 			closed := w.climb(s, group, steps, rates)
@@ -45,7 +45,7 @@ func (t *Team) boundAt(s *Scene, nodes []*Node, steps int, rates bound.Rates) []
 // Measure sets each node's bound to what the steps reach, and closes none.
 func (t *Team) Measure(s *Scene, nodes []*Node, steps int) {
 	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
-	t.each(len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
+	t.each(nil, len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
 		if !w.bind(s.Net) {
 			return
 		}
@@ -77,7 +77,7 @@ func (w *worker) climb(s *Scene, nodes []*Node, steps int, rates bound.Rates) (c
 	b := &w.batch
 	w.Subproblems.Add(int64(len(nodes)))
 	open := len(nodes)
-	w.ascend(steps, rates, func(last bool) bool {
+	w.tune(steps, rates, func(last bool) bool {
 		for lane, n := range nodes {
 			if !closed[lane] && w.closes(s, n, lane, b.Weights(lane), last) {
 				closed[lane], open = true, open-1
@@ -216,7 +216,7 @@ func (w *worker) branch(s *Scene, m Method, f *fork) {
 	}
 	for _, side := range o.order() {
 		// A trial's multipliers are not kept, so for a proof the half is bounded again.
-		if o.bounds[side] > w.target.get() && w.log == nil {
+		if o.bounds[side] > w.target.get() && w.log == nil && !f.estimated {
 			w.Subproblems.Add(1)
 			continue
 		}

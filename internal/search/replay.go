@@ -59,7 +59,7 @@ func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int) []*Node {
 	largest := max(leaves/(partsPerWorker*len(t.workers)), 4*bound.Lanes)
 	first.unfold(&start, k, func(k *sketch) bool { return int(k.leaves) > largest }, func(n *Node, k *sketch) { parts = append(parts, part{n, k}) })
 	replays := slices.Repeat([]replay{first}, len(t.workers))
-	t.each(len(parts), int64(largest)*bound.Cost(s.Net)/bound.Lanes, func(w *worker, i int) {
+	t.each(nil, len(parts), int64(largest)*bound.Cost(s.Net)/bound.Lanes, func(w *worker, i int) {
 		r := &replays[slices.Index(t.workers, w)]
 		if r.worker = w; w.bind(s.Net) {
 			w.survey(s)

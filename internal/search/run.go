@@ -16,6 +16,7 @@ import (
 	"holdfast/internal/attack"
 	"holdfast/internal/bound"
 	"holdfast/internal/crew"
+	"holdfast/internal/kernel"
 	"holdfast/internal/network"
 	"holdfast/internal/proof"
 	"holdfast/internal/reduce"
@@ -31,6 +32,8 @@ type Run struct {
 	// Memory caps the bytes held, unless it is zero.
 	Memory int64
 	Proof  *proof.Writer
+	// Offload, if not nil, offers a device.
+	Offload *Offload
 	// Judge is shown each candidate. It stops the crew if one settles the query.
 	Judge func(region int, x []float64)
 
@@ -118,6 +121,9 @@ func (t *Team) Size() int { return len(t.workers) }
 func (t *Team) Work() (sum int64) {
 	for _, w := range t.workers {
 		sum += w.work()
+		for _, hand := range w.hired {
+			sum += hand.work()
+		}
 	}
 	return sum
 }
@@ -125,8 +131,12 @@ func (t *Team) Work() (sum int64) {
 // sharedWork is the least work that repays waking a second worker.
 const sharedWork = 150_000
 
-// spend repeats step on the workers until it returns false or the budget is used up.
-func (t *Team) spend(budget int64, step func(i int, w *worker) bool) {
+// spend repeats step on the workers until it returns false or the budget is used up. If all
+// steps are on one network, naming it lets a device take part.
+func (t *Team) spend(net *reduce.Net, budget int64, step func(i int, w *worker) bool) {
+	if t.lend(net, func(spent int64) bool { return spent < max(budget, 1) }, step) {
+		return
+	}
 	var spent atomic.Int64
 	t.Crew.Loop(int(min(int64(len(t.workers)), 1+budget/sharedWork)), func(i int) bool {
 		w := t.workers[i]
@@ -136,16 +146,20 @@ func (t *Team) spend(budget int64, step func(i int, w *worker) bool) {
 	})
 }
 
-// each calls do for every i below n, which should each take about the given work.
-func (t *Team) each(n int, work int64, do func(w *worker, i int)) {
+// each calls do for every i below n, which should each take about the given work. The network
+// is as for spend.
+func (t *Team) each(net *reduce.Net, n int, work int64, do func(w *worker, i int)) {
 	var next atomic.Int64
-	t.Crew.Loop(int(min(int64(min(len(t.workers), n)), 1+int64(n)*work/sharedWork)), func(worker int) bool {
+	step := func(_ int, w *worker) bool {
 		i := int(next.Add(1)) - 1
 		if i < n {
-			do(t.workers[worker], i)
+			do(w, i)
 		}
 		return i+1 < n
-	})
+	}
+	if !t.lend(net, func(int64) bool { return next.Load() < int64(n) }, step) {
+		t.Crew.Loop(int(min(int64(min(len(t.workers), n)), 1+int64(n)*work/sharedWork)), func(i int) bool { return step(i, t.workers[i]) })
+	}
 }
 
 // A worker owns the buffers of one core.
@@ -166,12 +180,19 @@ type worker struct {
 	surplus float64
 	// held is the memory that the buffers above have been charged with.
 	held int64
+	// hired holds the other hands of this core, and seat is the worker's place among them.
+	// device is set while it is one.
+	hired  []*worker
+	seat   int
+	device kernel.Runner
+	hand
 
 	// Scratch space.
 	nodes, children []*Node
 	forks           []fork
 	options         []*[maxOptions]option
 	optioned        int
+	trials          []bound.Trial
 	counting        []int32
 	claims          []proof.Claim
 	singles         []float32

@@ -47,7 +47,7 @@ func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
 		n.share /= total
 	}
 	slices.SortStableFunc(nodes, worstLast)
-	s.replace(0, 0, nodes)
+	s.replace(0, 0, 0, nodes)
 	return s
 }
 
@@ -63,9 +63,13 @@ func worstLast(a, b *Node) int {
 
 // Advance works until the budget is used up, and reports whether no node is left.
 func (s *Search) Advance(budget int64) (done bool) {
-	s.team.spend(budget, func(i int, w *worker) bool {
+	tuned := s.scene.Net
+	if s.Split.OnInputs() || s.Bound != DualPass {
+		tuned = nil
+	}
+	s.team.spend(tuned, budget, func(i int, w *worker) bool {
 		m, limit, steps := s.now()
-		w.nodes, w.children = s.take(w.nodes[:0], i, limit), w.children[:0]
+		w.nodes, w.children = s.take(w.nodes[:0], i, w.seat, limit), w.children[:0]
 		if taken := len(w.nodes); taken > 0 {
 			before := w.work()
 			if m.Split.OnInputs() {
@@ -79,7 +83,7 @@ func (s *Search) Advance(budget int64) (done bool) {
 			if w.Crew.Stopped() {
 				return false // the nodes may be half done, and stay open
 			}
-			s.replace(i, taken, w.children)
+			s.replace(i, w.seat, taken, w.children)
 		}
 		return s.open.Load() > 0
 	})

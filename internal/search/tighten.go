@@ -41,13 +41,17 @@ const lemmaBytes = 16 << 20
 func (t *Team) tighten(s *Scene, e *Effort) {
 	rows := s.Net.Last().Size
 	groups := (rows + group - 1) / group
-	if len(t.workers) == 1 { // the search on inputs comes here for every layer of every box
+	if len(t.workers) == 1 && e.Steps == 0 { // the search on inputs comes here for every layer of every box
 		for i := 0; i < groups && !t.Crew.Stopped(); i++ {
 			t.workers[0].tightenGroup(s, e, i*group, min(group, rows-i*group))
 		}
 		return
 	}
-	t.each(groups, e.Passes()*bound.Cost(s.Net), func(w *worker, i int) {
+	tuned := s.Net
+	if e.Steps == 0 || e.Memo != nil {
+		tuned = nil
+	}
+	t.each(tuned, groups, e.Passes()*bound.Cost(s.Net), func(w *worker, i int) {
 		w.tightenGroup(s, e, i*group, min(group, rows-i*group))
 	})
 }
@@ -80,7 +84,7 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 	if e.Memo != nil {
 		steps = 0
 	}
-	w.ascend(steps, coldRates, func(bool) bool { return true })
+	w.tune(steps, coldRates, func(bool) bool { return true })
 	l := lemmas{worker: w, scene: s, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU}
 	wanted := math.Inf(-1)
 	if e.Splits > 0 && e.Memo == nil {

@@ -110,6 +110,6 @@ func (p preset) turn(r *region) {
 	}
 	if r.attack(r.plan.budget / attackShare) {
 		r.advance(r.searches[0], r.plan.budget)
-		r.plan.lengthen()
+		r.lengthen()
 	}
 }

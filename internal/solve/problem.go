@@ -63,6 +63,8 @@ type Options struct {
 	Guess []float64
 	// Share, if not nil, is offered pieces once the query has proved hard.
 	Share Sharer
+	// Offload, if not nil, offers a device.
+	Offload *search.Offload
 	// Status, if not nil, is kept up to date while the run lasts.
 	Status *Status
 }

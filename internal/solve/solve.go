@@ -64,7 +64,7 @@ func Start(ctx context.Context, p Problem, o Options) (*Solver, error) {
 	}
 	s := &Solver{problem: p, options: o, engine: e, phase: "starting", longest: 20 * firstBudget}
 	s.run.Context, s.run.Crew, s.run.Lowered, s.run.Judge = ctx, o.Crew.Gang(), p.Net, s.judge
-	s.run.Memory, s.run.Proof = o.Memory, o.Proof
+	s.run.Memory, s.run.Proof, s.run.Offload = o.Memory, o.Proof, o.Offload
 	s.team, s.release = search.NewTeam(&s.run), s.run.Crew.StopWith(ctx)
 	for i := range p.Query.Regions {
 		if p.Piece == nil || p.Piece.Region == i {
@@ -190,6 +190,7 @@ func (s *Solver) Progress() Progress {
 	s.mu.Lock()
 	p := Progress{Phase: s.phase, Bound: math.Inf(1), Subproblems: s.run.Subproblems.Load(), Bytes: s.run.Bytes.Load()}
 	s.mu.Unlock()
+	p.Device = s.run.Offload.Use()
 	for _, r := range s.regions {
 		bound, open := r.reading()
 		p.Bound, p.Open = min(p.Bound, bound), p.Open+open

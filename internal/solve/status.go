@@ -3,6 +3,8 @@ package solve
 import (
 	"math"
 	"sync"
+
+	"holdfast/internal/search"
 )
 
 // Progress is a reading of a run.
@@ -14,7 +16,8 @@ type Progress struct {
 	// Open counts the subproblems that wait, and Subproblems those bounded so far.
 	Open, Subproblems int64
 	// Bytes estimates the memory that the run holds.
-	Bytes int64
+	Bytes  int64
+	Device search.Use
 }
 
 // A Status lets other goroutines read a run's progress. The zero value is ready.

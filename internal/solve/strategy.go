@@ -57,7 +57,16 @@ type rival struct {
 
 func (v *rival) pace() float64 { return v.gain / max(v.work, 1) }
 
-func (p *plan) lengthen() { p.budget = min(2*p.budget, longestRound) }
+// lengthen doubles the rounds. A device gets through more in the same time, and each round
+// must fill its pipeline anew.
+func (r *region) lengthen() {
+	const deviceGain = 16
+	longest := int64(longestRound)
+	if r.team.Offloading() {
+		longest *= deviceGain
+	}
+	r.plan.budget = min(2*r.plan.budget, longest)
+}
 
 var efforts = []search.Effort{
 	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: 12, Splits: 24}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
@@ -85,7 +94,7 @@ func (automatic) turn(r *region) {
 	} else if r.worthCutting() {
 		r.cut()
 	}
-	if p.lengthen(); r.options.Share != nil {
+	if r.lengthen(); r.options.Share != nil {
 		p.budget = min(p.budget, sharingRound*int64(r.team.Size()))
 	}
 }
