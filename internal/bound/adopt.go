@@ -1,41 +1,34 @@
 package bound
 
 import (
+	"math"
+
+	"holdfast/internal/kernel"
 	"holdfast/internal/network"
-	"holdfast/internal/reduce"
 )
 
-// Adopt makes the next pass set a lane's parameters so that its multipliers come
-// as near to lambda as they can. A NaN leaves that neuron as it is. The multipliers
-// may come from another query: the pass that follows is as sound as any other.
-func (b *Batch) Adopt(lane int, lambda []float32) {
-	b.lanes[lane].adopted, b.adopting = lambda, true
-}
-
-// adopt does that for a panel, whose coefficients the pass has just completed.
-func (b *Batch) adopt(p *reduce.Panel) {
-	if b.net.Layers[p.Layer].Kind != network.ReLU {
-		return
-	}
-	for i := range b.used {
-		adopted := b.lanes[i].adopted
-		if adopted == nil {
-			continue
+// Adopt makes the next pass set a lane's parameters so that its multipliers come as near as
+// they can to lambda[i] for each neurons[i] that is not negative. The multipliers may come
+// from another query: the pass that follows is as sound as any other. It must be the first.
+func (b *Batch) Adopt(lane int, neurons []int32, lambda []float32) {
+	if !b.adopting {
+		var none kernel.Vec
+		for i := range none {
+			none[i] = float32(math.NaN())
 		}
-		for r, lambda := range adopted[p.First:][:p.Rows] {
-			v, a := &b.state[p.First+r], b.vars[b.net.Inputs+p.First+r][i]
-			switch {
-			case lambda != lambda:
-			case v.Hi[i] <= 0:
-				v.Param[i] = -lambda
-			case v.Lo[i] >= 0:
-				v.Param[i] = a - lambda
-			case a > 0:
-				v.Param[i] = min(max(lambda/a, 0), 1)
+		for _, r := range b.neurons {
+			for v := r.from; v < r.to; v++ {
+				b.state[v].Best = none
 			}
 		}
 	}
-	b.Work += int64(2 * b.used * p.Rows)
+	lane, b.adopting = lane&(Lanes-1), true
+	for i, v := range neurons[:len(lambda)] {
+		if v >= 0 {
+			b.state[v].Best[lane] = lambda[i]
+		}
+	}
+	b.Work += int64(len(lambda))
 }
 
 // Parallel gives each open ReLU, in all lanes, a lower line parallel to its upper

@@ -89,7 +89,6 @@ type lane struct {
 	goal Goal
 	// weights are the goal's, with their best values and Adam's means.
 	weights, best, moment, square []float32
-	adopted                       []float32
 }
 
 // Bind makes the batch work on n, with all of it in focus.
@@ -178,7 +177,6 @@ func (b *Batch) narrow(lane int, s *Split) {
 }
 
 func (l *lane) load(goal Goal, weights []float32) {
-	l.adopted = nil
 	l.goal, l.weights, l.moment, l.square = goal, l.weights[:0], l.moment[:0], l.square[:0]
 	for k := range goal.Rows {
 		w := 1 / float32(len(goal.Rows))

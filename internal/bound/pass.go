@@ -30,8 +30,8 @@ func (b *Batch) Backward() {
 	for i := len(b.panels) - 1; i >= 0; i-- {
 		k := b.panels[i]
 		p, lambda := &n.Panels[k], &b.rows[k]
-		if b.adopting {
-			b.adopt(p)
+		if b.adopting && n.Layers[p.Layer].Kind == network.ReLU {
+			kernel.Adopt(coef[p.First:][:p.Rows], b.state[p.First:])
 		}
 		if n.Curved && n.Layers[p.Layer].Kind == network.Smooth {
 			b.relaxCurves(lambda, p)

@@ -5,7 +5,8 @@
 // A check has four parts. The query in the proof must cover the formula
 // (cover.go). The steps must cover each of its clauses (plan.go). Each step that
 // this needs must be right in its parent's state (steps.go), and so must each
-// lemma that one of them used. Every number comes from one rule, applied in
+// lemma and cut that one of them used (cuts.go).
+// Every number comes from one rule, applied in
 // float64 with error terms (pass.go, gauge.go) or in rationals (exact.go).
 package check
 
@@ -49,7 +50,7 @@ type checker struct {
 	file  *proof.File
 	net   *net
 	names []naming
-	// used marks the lemmas that a claim has rested on.
+	// used marks the lemmas that a claim has rested on, and the cuts that a leaf has.
 	used []atomic.Bool
 }
 
@@ -87,7 +88,7 @@ func Unsat(ctx context.Context, g *graph.Graph, f *query.Formula, file *proof.Fi
 	if err := c.checkAll(ctx, steps, max(o.Workers, 1), &total); err != nil {
 		return total, err
 	}
-	// A lemma rests on its parent's state, which the steps above have established.
+	// A lemma or a cut rests on its parent's state, which the steps above have established.
 	var lemmas []proof.ID
 	for id := range c.used {
 		if c.used[id].Load() {

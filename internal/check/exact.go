@@ -24,7 +24,9 @@ func (p *pass) exactly(ctx context.Context, f *inference) *big.Rat {
 	if f.sign != 0 {
 		e.add(f.value, rat(f.sign))
 	}
-	f.eachTerm(p.state, func(r int, v int32, coef query.Number) { e.add(v, times(multiplier(&f.dual.Mu, r), coef.Rat())) })
+	f.eachTerm(p.state, func(mu *proof.Vector, r int, v int32, coef query.Number) {
+		e.add(v, times(multiplier(mu, r), coef.Rat()))
+	})
 	given := map[int32]*big.Rat{}
 	for i, v := range f.frame {
 		given[v] = multiplier(&f.dual.Lambda, i)

@@ -35,7 +35,7 @@ func newIndex(f *proof.File) (index, error) {
 		if step.Parent == 0 {
 			continue
 		}
-		if kind := f.Step(step.Parent).Kind; kind == proof.Leaf || kind == proof.Lemma || kind == proof.Frame {
+		if kind := f.Step(step.Parent).Kind; kind == proof.Leaf || kind == proof.Lemma || kind == proof.Frame || kind == proof.Cut {
 			return x, refuse("step %d hangs on step %d, which makes no state", step.ID, step.Parent)
 		}
 		if x.depth[step.ID] = x.depth[step.Parent] + 1; x.depth[step.ID] > maxDepth {

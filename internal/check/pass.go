@@ -27,6 +27,8 @@ type inference struct {
 	// dual, which may be nil, holds μ, and λ for the first neurons of frame.
 	dual  *proof.Dual
 	frame []int32
+	// cuts holds more rows, for the dual's weights.
+	cuts [][]term
 	// plain chooses λ for the other neurons.
 	plain proof.Pass
 }
@@ -118,8 +120,8 @@ func (p *pass) backward(f *inference) {
 func (p *pass) seed(f *inference) {
 	var terms int
 	var size, doubt float64
-	f.eachTerm(p.state, func(r int, v int32, coef query.Number) {
-		mu, mag := f.dual.Mu.Float(r), p.reach[v].mag
+	f.eachTerm(p.state, func(weights *proof.Vector, r int, v int32, coef query.Number) {
+		mu, mag := weights.Float(r), p.reach[v].mag
 		p.add(v, mu*coef.Down)
 		size += math.Abs(mu*coef.Down) * mag
 		doubt += mu * (coef.Up - coef.Down) * mag
@@ -131,19 +133,24 @@ func (p *pass) seed(f *inference) {
 	}
 }
 
-// eachTerm visits the terms of the rows that have μ > 0, their constants included.
-func (f *inference) eachTerm(s *state, visit func(r int, v int32, coef query.Number)) {
+// eachTerm visits the terms of the cuts, and of the rows that have μ > 0, their constants included.
+func (f *inference) eachTerm(s *state, visit func(mu *proof.Vector, r int, v int32, coef query.Number)) {
+	for r, row := range f.cuts {
+		for _, t := range row {
+			visit(&f.dual.Weights, r, t.value, query.Float(t.coef))
+		}
+	}
 	for r, index := range f.rows {
 		if !positive(&f.dual.Mu, r) {
 			continue
 		}
 		row := &s.region.Rows[index]
-		visit(r, s.net.one(), row.Const)
+		visit(&f.dual.Mu, r, s.net.one(), row.Const)
 		for _, t := range row.Terms {
 			if out := int(t.Var) - s.net.inputs; out >= 0 {
 				t.Var = s.net.outputs[out]
 			}
-			visit(r, t.Var, t.Coef)
+			visit(&f.dual.Mu, r, t.Var, t.Coef)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func (s *state) ways(id proof.ID) (ways []*argument, err error) {
 	seen := map[division]int{}
 	for _, child := range s.children(id) {
 		step := s.file.Step(child)
-		if step.Kind == proof.Lemma {
+		if step.Kind == proof.Lemma || step.Kind == proof.Cut {
 			continue
 		}
 		a, err := s.argue(child)

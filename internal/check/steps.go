@@ -17,7 +17,10 @@ type judge struct {
 	// frame holds the neurons of the frame with the ID framed.
 	frame  proof.Body
 	framed proof.ID
-	tally  Report
+	// known holds the rows of cuts that were read, and cuts those of the leaf at hand.
+	known map[proof.ID][]term
+	cuts  [][]term
+	tally Report
 }
 
 // check judges a step. Of a Bounds step's claims, it takes only the given share.
@@ -35,6 +38,8 @@ func (j *judge) check(ctx context.Context, t task) error {
 		return j.checkLeaf(ctx, step)
 	case proof.Shrink:
 		return j.checkShrink(ctx, step)
+	case proof.Cut:
+		return j.checkCut(ctx, step)
 	default:
 		return j.checkLemma(ctx, step)
 	}
@@ -85,7 +90,7 @@ func (j *judge) exceeds(ctx context.Context, f *inference, target float64, orEqu
 	if j.crossed > 0 || estimate-slack > target {
 		return true, estimate
 	}
-	rational := f.dual != nil && len(f.dual.Mu.Rat)+len(f.dual.Lambda.Rat) > 0
+	rational := f.dual != nil && len(f.dual.Mu.Rat)+len(f.dual.Lambda.Rat)+len(f.dual.Weights.Rat) > 0
 	if estimate+4*slack < target && !rational || math.IsInf(target, 0) {
 		return false, estimate - slack
 	}
@@ -106,6 +111,9 @@ func (j *judge) checkLeaf(ctx context.Context, step *proof.Outline) error {
 	}
 	f, err := j.infer(step, &j.step.Dual)
 	if err != nil {
+		return err
+	}
+	if f.cuts, err = j.readCuts(step, f.dual); err != nil {
 		return err
 	}
 	strict := false

@@ -87,6 +87,7 @@ type set struct {
 	scatter func(dst []Vec, p *Panel, src *[PanelRows]Vec)
 	seat    func(n []Neuron, lo, hi []float32)
 	relax   func(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
+	adopt   func(a []Vec, n []Neuron)
 	corner  func(coef []Vec, s *Sums)
 	advance func(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step)
 	top     func(score, index *Vec, n []Neuron, first float32)
@@ -124,6 +125,10 @@ func Seat(n []Neuron, lo, hi []float32) { active.seat(n, lo[:len(n)], hi[:len(n)
 func Relax(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums) {
 	active.relax(lambda, p, a[:p.Rows], n[:p.Rows], s)
 }
+
+// Adopt sets each Param so that Relax, given the coefficient a, comes as near as it can to
+// the multiplier in Best. Where Best is NaN, it changes nothing.
+func Adopt(a []Vec, n []Neuron) { active.adopt(a, n[:len(a)]) }
 
 // Corner minimises over the cube [−1, 1]: it subtracts Σ|coef| from s.Bound, and
 // replaces coef by the minimiser −sign(coef).

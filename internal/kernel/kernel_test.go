@@ -105,6 +105,17 @@ var trials = map[string]func(k set, s source) []float64{
 		k.relax(lambda, p, s.vecs(p.Rows), s.neurons(p.Rows), &sums)
 		return slices.Concat(flat(lambda[:]), sums.Bound[:], sums.Slack[:])
 	},
+	"adopt": func(k set, s source) []float64 {
+		n, rows := s.neurons(9), s.IntN(9)
+		for r := range n {
+			n[r].Best, n[r].Best[s.IntN(Lanes)] = s.vecs(1)[0], float32(math.NaN())
+		}
+		k.adopt(s.vecs(rows), n[:rows])
+		for r := range n {
+			n[r].Best = Vec{}
+		}
+		return flat(n)
+	},
 	"corner": func(k set, s source) []float64 {
 		coef, sums := s.vecs(60), Sums{}
 		k.corner(coef[:s.IntN(60)], &sums)

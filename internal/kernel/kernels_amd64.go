@@ -17,6 +17,9 @@ func seatAVX512(n []Neuron, lo, hi []float32)
 func relaxAVX512(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
 
 //go:noescape
+func adoptAVX512(a []Vec, n []Neuron)
+
+//go:noescape
 func cornerAVX512(coef []Vec, s *Sums)
 
 //go:noescape
@@ -55,6 +58,7 @@ var setAVX512 = set{
 	scatter: scatterAVX512,
 	seat:    seatAVX512,
 	relax:   relaxAVX512,
+	adopt:   adoptAVX512,
 	corner:  cornerAVX512,
 	advance: advanceAVX512,
 	top:     topAVX512,
@@ -79,6 +83,9 @@ func seatAVX2(n []Neuron, lo, hi []float32)
 
 //go:noescape
 func relaxAVX2(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
+
+//go:noescape
+func adoptAVX2(a []Vec, n []Neuron)
 
 //go:noescape
 func cornerAVX2(coef []Vec, s *Sums)
@@ -119,6 +126,7 @@ var setAVX2 = set{
 	scatter: scatterAVX2,
 	seat:    seatAVX2,
 	relax:   relaxAVX2,
+	adopt:   adoptAVX2,
 	corner:  cornerAVX2,
 	advance: advanceAVX2,
 	top:     topAVX2,

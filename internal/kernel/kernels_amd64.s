@@ -532,6 +532,80 @@ done11:
 DATA bits7fffffff<>+0(SB)/8, $0x000000007fffffff
 GLOBL bits7fffffff<>(SB), RODATA|NOPTR, $8
 
+// func adoptAVX512(a []byte, n []byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·adoptAVX512(SB), NOSPLIT, $0-48
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	MOVQ         a_len+8(FP), AX
+	MOVQ         a_base+0(FP), CX
+	MOVQ         n_base+24(FP), DX
+	CMPQ         AX, $+1
+	JL           done12
+
+loop12:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      512(DX), Z3
+	VMOVUPS      256(DX), Z4
+	VCMPPS       $0x11, Z2, Z0, K1
+	VDIVPS       Z2, Z3, Z5
+	VMAXPS       Z0, Z5, Z5
+	VMINPS       Z1, Z5, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z5, K1, Z6
+	VMOVUPS      (DX), Z5
+	VCMPPS       $0x11, Z0, Z5, K1
+	VSUBPS       Z3, Z2, Z2
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z6, K1, Z2
+	VMOVUPS      128(DX), Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VSUBPS       Z3, Z0, Z5
+	VMOVAPS      Z5, Z5
+	VMOVAPS      Z2, K1, Z5
+	VSUBPS       Z1, Z0, Z2
+	VBROADCASTSS bits7fffffff<>+0(SB), Z6
+	VANDPS       Z3, Z6, Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VMOVAPS      Z4, Z2
+	VMOVAPS      Z5, K1, Z2
+	VMOVUPS      Z2, 256(DX)
+	VMOVUPS      64(CX), Z2
+	VMOVUPS      576(DX), Z3
+	VMOVUPS      320(DX), Z4
+	VCMPPS       $0x11, Z2, Z0, K1
+	VDIVPS       Z2, Z3, Z5
+	VMAXPS       Z0, Z5, Z5
+	VMINPS       Z1, Z5, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z5, K1, Z6
+	VMOVUPS      64(DX), Z5
+	VCMPPS       $0x11, Z0, Z5, K1
+	VSUBPS       Z3, Z2, Z2
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z6, K1, Z2
+	VMOVUPS      192(DX), Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VSUBPS       Z3, Z0, Z5
+	VMOVAPS      Z5, Z5
+	VMOVAPS      Z2, K1, Z5
+	VSUBPS       Z1, Z0, Z2
+	VBROADCASTSS bits7fffffff<>+0(SB), Z6
+	VANDPS       Z3, Z6, Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VMOVAPS      Z4, Z2
+	VMOVAPS      Z5, K1, Z2
+	VMOVUPS      Z2, 320(DX)
+	ADDQ         $+128, CX
+	ADDQ         $+1024, DX
+	ADDQ         $-1, AX
+	CMPQ         AX, $+1
+	JGE          loop12
+
+done12:
+	VZEROUPPER
+	RET
+
 // func cornerAVX512(coef []byte, s *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·cornerAVX512(SB), NOSPLIT, $0-32
@@ -539,16 +613,16 @@ TEXT ·cornerAVX512(SB), NOSPLIT, $0-32
 	MOVQ coef_len+8(FP), CX
 	MOVQ s+24(FP), DX
 	CMPQ CX, $+16
-	JL   done12
+	JL   done13
 
-loop12:
+loop13:
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VBROADCASTSS bits0<>+0(SB), Z1
 	MOVQ         $+16, BX
 	CMPQ         BX, $+1
-	JL           done13
+	JL           done14
 
-loop13:
+loop14:
 	VMOVUPS      (AX), Z2
 	VBROADCASTSS bits7fffffff<>+0(SB), Z3
 	VANDPS       Z2, Z3, Z3
@@ -576,9 +650,9 @@ loop13:
 	ADDQ         $+128, AX
 	ADDQ         $-1, BX
 	CMPQ         BX, $+1
-	JGE          loop13
+	JGE          loop14
 
-done13:
+done14:
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VCVTPS2PD     Y0, Z0
 	VMOVUPS       (DX), Z3
@@ -599,20 +673,20 @@ done13:
 	VMOVUPS       Z0, 192(DX)
 	ADDQ          $-16, CX
 	CMPQ          CX, $+16
-	JGE           loop12
+	JGE           loop13
 
-done12:
+done13:
 	CMPQ CX, $+1
-	JL   done14
+	JL   done15
 
-loop14:
+loop15:
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VBROADCASTSS bits0<>+0(SB), Z1
 	MOVQ         $+1, BX
 	CMPQ         BX, $+1
-	JL           done15
+	JL           done16
 
-loop15:
+loop16:
 	VMOVUPS      (AX), Z2
 	VBROADCASTSS bits7fffffff<>+0(SB), Z3
 	VANDPS       Z2, Z3, Z3
@@ -640,9 +714,9 @@ loop15:
 	ADDQ         $+128, AX
 	ADDQ         $-1, BX
 	CMPQ         BX, $+1
-	JGE          loop15
+	JGE          loop16
 
-done15:
+done16:
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VCVTPS2PD     Y0, Z0
 	VMOVUPS       (DX), Z3
@@ -663,9 +737,9 @@ done15:
 	VMOVUPS       Z0, 192(DX)
 	ADDQ          $-1, CX
 	CMPQ          CX, $+1
-	JGE           loop14
+	JGE           loop15
 
-done14:
+done15:
 	VZEROUPPER
 	RET
 
@@ -685,9 +759,9 @@ TEXT ·advanceAVX512(SB), NOSPLIT, $0-64
 	MOVQ         z+24(FP), BX
 	MOVQ         n_base+32(FP), SI
 	CMPQ         CX, $+1
-	JL           done16
+	JL           done17
 
-loop16:
+loop17:
 	VMOVUPS      256(SI), Z1
 	VMOVUPS      (AX), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
@@ -855,9 +929,9 @@ loop16:
 	ADDQ         $+1024, SI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop16
+	JGE          loop17
 
-done16:
+done17:
 	VZEROUPPER
 	RET
 
@@ -884,40 +958,10 @@ TEXT ·topAVX512(SB), NOSPLIT, $0-44
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done17
-
-loop17:
-	VMOVUPS      896(BX), Z3
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMOVAPS      Z0, Z0
-	VMOVAPS      Z3, K1, Z0
-	VMOVAPS      Z0, Z0
-	VMOVAPS      Z1, Z1
-	VMOVAPS      Z2, K1, Z1
-	VMOVAPS      Z1, Z1
-	VBROADCASTSS bits3f800000<>+0(SB), Z3
-	VADDPS       Z3, Z2, Z2
-	VMOVAPS      Z2, Z2
-	ADDQ         $+1024, BX
-	ADDQ         $-1, DX
-	CMPQ         DX, $+1
-	JGE          loop17
-
-done17:
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, (CX)
-	MOVQ         score+0(FP), AX
-	MOVQ         index+8(FP), CX
-	VMOVUPS      64(AX), Z0
-	VMOVUPS      64(CX), Z1
-	VBROADCASTSS first+40(FP), Z2
-	MOVQ         n_len+24(FP), DX
-	MOVQ         n_base+16(FP), BX
-	CMPQ         DX, $+1
 	JL           done18
 
 loop18:
-	VMOVUPS      960(BX), Z3
+	VMOVUPS      896(BX), Z3
 	VCMPPS       $0x11, Z3, Z0, K1
 	VMOVAPS      Z0, Z0
 	VMOVAPS      Z3, K1, Z0
@@ -934,6 +978,36 @@ loop18:
 	JGE          loop18
 
 done18:
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, (CX)
+	MOVQ         score+0(FP), AX
+	MOVQ         index+8(FP), CX
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSS first+40(FP), Z2
+	MOVQ         n_len+24(FP), DX
+	MOVQ         n_base+16(FP), BX
+	CMPQ         DX, $+1
+	JL           done19
+
+loop19:
+	VMOVUPS      960(BX), Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z3, K1, Z0
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPS      Z2, K1, Z1
+	VMOVAPS      Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VMOVAPS      Z2, Z2
+	ADDQ         $+1024, BX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+1
+	JGE          loop19
+
+done19:
 	VMOVUPS Z0, 64(AX)
 	VMOVUPS Z1, 64(CX)
 	VZEROUPPER
@@ -947,9 +1021,9 @@ TEXT ·rectifyAVX512(SB), NOSPLIT, $0-32
 	MOVQ         h_base+0(FP), CX
 	MOVQ         z+24(FP), DX
 	CMPQ         AX, $+1
-	JL           done19
+	JL           done20
 
-loop19:
+loop20:
 	VMOVUPS (DX), Z1
 	VMAXPS  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)
@@ -960,9 +1034,9 @@ loop19:
 	ADDQ    $+128, DX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop19
+	JGE     loop20
 
-done19:
+done20:
 	VZEROUPPER
 	RET
 
@@ -975,9 +1049,9 @@ TEXT ·gateAVX512(SB), NOSPLIT, $0-56
 	MOVQ         h_base+32(FP), DX
 	MOVQ         lambda+0(FP), BX
 	CMPQ         AX, $+1
-	JL           done20
+	JL           done21
 
-loop20:
+loop21:
 	VMOVUPS   (DX), Z1
 	VCMPPS    $0x11, Z1, Z0, K1
 	VMOVUPS   (CX), Z1
@@ -993,9 +1067,9 @@ loop20:
 	ADDQ      $+128, BX
 	ADDQ      $-1, AX
 	CMPQ      AX, $+1
-	JGE       loop20
+	JGE       loop21
 
-done20:
+done21:
 	VZEROUPPER
 	RET
 
@@ -1007,9 +1081,9 @@ TEXT ·descendAVX512(SB), NOSPLIT, $0-56
 	MOVQ x_base+0(FP), DX
 	MOVQ grad_base+24(FP), BX
 	CMPQ CX, $+1
-	JL   done21
+	JL   done22
 
-loop21:
+loop22:
 	VMOVUPS      (DX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      (BX), Z2
@@ -1044,9 +1118,9 @@ loop21:
 	ADDQ         $+128, BX
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop21
+	JGE          loop22
 
-done21:
+done22:
 	VZEROUPPER
 	RET
 
@@ -1058,9 +1132,9 @@ TEXT ·spanAVX512(SB), NOSPLIT, $0-80
 	MOVQ stride+48(FP), CX
 	MOVQ $+0, DX
 	CMPQ CX, $+32
-	JL   done22
+	JL   done23
 
-loop22:
+loop23:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1082,9 +1156,9 @@ loop22:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done23
+	JL           done24
 
-loop23:
+loop24:
 	VMOVUPS      (BX), Z16
 	VMOVUPS      64(BX), Z17
 	VMOVUPS      128(BX), Z18
@@ -1121,9 +1195,9 @@ loop23:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop23
+	JGE          loop24
 
-done23:
+done24:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Z0, (BX)
@@ -1149,13 +1223,13 @@ done23:
 	ADDQ    $+256, DX
 	ADDQ    $-32, CX
 	CMPQ    CX, $+32
-	JGE     loop22
+	JGE     loop23
 
-done22:
+done23:
 	CMPQ CX, $+16
-	JL   done24
+	JL   done25
 
-loop24:
+loop25:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1169,9 +1243,9 @@ loop24:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done25
+	JL           done26
 
-loop25:
+loop26:
 	VMOVUPS      (BX), Z8
 	VMOVUPS      64(BX), Z9
 	VBROADCASTSD (DI), Z10
@@ -1194,9 +1268,9 @@ loop25:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop25
+	JGE          loop26
 
-done25:
+done26:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Z0, (BX)
@@ -1214,13 +1288,13 @@ done25:
 	ADDQ    $+128, DX
 	ADDQ    $-16, CX
 	CMPQ    CX, $+16
-	JGE     loop24
+	JGE     loop25
 
-done24:
+done25:
 	CMPQ CX, $+8
-	JL   done26
+	JL   done27
 
-loop26:
+loop27:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1230,9 +1304,9 @@ loop26:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done27
+	JL           done28
 
-loop27:
+loop28:
 	VMOVUPS      (BX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -1248,9 +1322,9 @@ loop27:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop27
+	JGE          loop28
 
-done27:
+done28:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Z0, (BX)
@@ -1264,9 +1338,9 @@ done27:
 	ADDQ    $+64, DX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGE     loop26
+	JGE     loop27
 
-done26:
+done27:
 	VZEROUPPER
 	RET
 
@@ -1279,16 +1353,16 @@ TEXT ·combineAVX512(SB), NOSPLIT, $0-136
 	MOVQ stride+128(FP), AX
 	MOVQ $+0, CX
 	CMPQ AX, $+32
-	JL   done28
+	JL   done29
 
-loop28:
+loop29:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done29
+	JL   done30
 
-loop29:
+loop30:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1314,9 +1388,9 @@ loop29:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done30
+	JL           done31
 
-loop30:
+loop31:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Z16
@@ -1350,9 +1424,9 @@ loop30:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop30
+	JGE          loop31
 
-done30:
+done31:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1436,13 +1510,13 @@ done30:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop29
+	JGE     loop30
 
-done29:
+done30:
 	CMPQ BX, $+1
-	JL   done31
+	JL   done32
 
-loop31:
+loop32:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1456,9 +1530,9 @@ loop31:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done32
+	JL           done33
 
-loop32:
+loop33:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Z4
@@ -1474,9 +1548,9 @@ loop32:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop32
+	JGE          loop33
 
-done32:
+done33:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1500,26 +1574,26 @@ done32:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop31
+	JGE     loop32
 
-done31:
+done32:
 	ADDQ $+256, CX
 	ADDQ $-32, AX
 	CMPQ AX, $+32
-	JGE  loop28
+	JGE  loop29
 
-done28:
+done29:
 	CMPQ AX, $+16
-	JL   done33
+	JL   done34
 
-loop33:
+loop34:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done34
+	JL   done35
 
-loop34:
+loop35:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1537,9 +1611,9 @@ loop34:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done35
+	JL           done36
 
-loop35:
+loop36:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Z8
@@ -1563,9 +1637,9 @@ loop35:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop35
+	JGE          loop36
 
-done35:
+done36:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1625,13 +1699,13 @@ done35:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop34
+	JGE     loop35
 
-done34:
+done35:
 	CMPQ BX, $+1
-	JL   done36
+	JL   done37
 
-loop36:
+loop37:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	MOVQ         stride+128(FP), DI
@@ -1643,9 +1717,9 @@ loop36:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done37
+	JL           done38
 
-loop37:
+loop38:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Z2
@@ -1657,9 +1731,9 @@ loop37:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop37
+	JGE          loop38
 
-done37:
+done38:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1677,26 +1751,26 @@ done37:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop36
+	JGE     loop37
 
-done36:
+done37:
 	ADDQ $+128, CX
 	ADDQ $-16, AX
 	CMPQ AX, $+16
-	JGE  loop33
+	JGE  loop34
 
-done33:
+done34:
 	CMPQ AX, $+8
-	JL   done38
+	JL   done39
 
-loop38:
+loop39:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done39
+	JL   done40
 
-loop39:
+loop40:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1710,9 +1784,9 @@ loop39:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done40
+	JL           done41
 
-loop40:
+loop41:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Z4
@@ -1731,9 +1805,9 @@ loop40:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop40
+	JGE          loop41
 
-done40:
+done41:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1781,13 +1855,13 @@ done40:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop39
+	JGE     loop40
 
-done39:
+done40:
 	CMPQ BX, $+1
-	JL   done41
+	JL   done42
 
-loop41:
+loop42:
 	VBROADCASTSD bits0<>+0(SB), Z0
 	MOVQ         stride+128(FP), DI
 	SHLQ         $0x03, DI
@@ -1798,9 +1872,9 @@ loop41:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done42
+	JL           done43
 
-loop42:
+loop43:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Z1
@@ -1810,9 +1884,9 @@ loop42:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop42
+	JGE          loop43
 
-done42:
+done43:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -1827,15 +1901,15 @@ done42:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop41
+	JGE     loop42
 
-done41:
+done42:
 	ADDQ $+64, CX
 	ADDQ $-8, AX
 	CMPQ AX, $+8
-	JGE  loop38
+	JGE  loop39
 
-done38:
+done39:
 	VZEROUPPER
 	RET
 
@@ -1849,9 +1923,9 @@ TEXT ·narrowAVX512(SB), NOSPLIT, $0-80
 	MOVQ scale_base+56(FP), BX
 	MOVQ dst_base+0(FP), SI
 	CMPQ DX, $+1
-	JL   done43
+	JL   done44
 
-loop43:
+loop44:
 	VBROADCASTSD (BX), Z0
 	VMOVUPS      (AX), Z1
 	VMULPD       Z0, Z1, Z0
@@ -1862,9 +1936,9 @@ loop43:
 	ADDQ         $+32, SI
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop43
+	JGE          loop44
 
-done43:
+done44:
 	VZEROUPPER
 	RET
 
@@ -1876,9 +1950,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_len+32(FP), DX
 	CMPQ         DX, $+32
-	JL           done44
+	JL           done45
 
-loop44:
+loop45:
 	VMOVUPS     (CX), Z1
 	VMOVUPS     (AX), Z2
 	VFMADD231PD Z2, Z0, Z1
@@ -1899,13 +1973,13 @@ loop44:
 	ADDQ        $+256, CX
 	ADDQ        $-32, DX
 	CMPQ        DX, $+32
-	JGE         loop44
+	JGE         loop45
 
-done44:
+done45:
 	CMPQ DX, $+8
-	JL   done45
+	JL   done46
 
-loop45:
+loop46:
 	VMOVUPS     (CX), Z1
 	VMOVUPS     (AX), Z2
 	VFMADD231PD Z2, Z0, Z1
@@ -1914,13 +1988,13 @@ loop45:
 	ADDQ        $+64, CX
 	ADDQ        $-8, DX
 	CMPQ        DX, $+8
-	JGE         loop45
+	JGE         loop46
 
-done45:
+done46:
 	CMPQ DX, $+1
-	JL   done46
+	JL   done47
 
-loop46:
+loop47:
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VMOVSD       (CX), X1
 	VBROADCASTSD bits0<>+0(SB), Z2
@@ -1931,9 +2005,9 @@ loop46:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop46
+	JGE          loop47
 
-done46:
+done47:
 	VZEROUPPER
 	RET
 
@@ -1948,9 +2022,9 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-56
 	MOVQ         y_base+24(FP), CX
 	MOVQ         x_len+8(FP), DX
 	CMPQ         DX, $+32
-	JL           done47
+	JL           done48
 
-loop47:
+loop48:
 	VMOVUPS     (AX), Z4
 	VMOVUPS     (CX), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -1967,13 +2041,13 @@ loop47:
 	ADDQ        $+256, CX
 	ADDQ        $-32, DX
 	CMPQ        DX, $+32
-	JGE         loop47
+	JGE         loop48
 
-done47:
+done48:
 	CMPQ DX, $+8
-	JL   done48
+	JL   done49
 
-loop48:
+loop49:
 	VMOVUPS     (AX), Z4
 	VMOVUPS     (CX), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -1981,13 +2055,13 @@ loop48:
 	ADDQ        $+64, CX
 	ADDQ        $-8, DX
 	CMPQ        DX, $+8
-	JGE         loop48
+	JGE         loop49
 
-done48:
+done49:
 	CMPQ DX, $+1
-	JL   done49
+	JL   done50
 
-loop49:
+loop50:
 	VBROADCASTSD bits0<>+0(SB), Z4
 	VMOVSD       (AX), X4
 	VBROADCASTSD bits0<>+0(SB), Z5
@@ -1997,9 +2071,9 @@ loop49:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop49
+	JGE          loop50
 
-done49:
+done50:
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z1
 	VADDPD        Z1, Z0, Z0
@@ -2018,9 +2092,9 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $0-40
 	MOVQ p+8(FP), AX
 	MOVQ (AX), AX
 	CMPQ AX, $+5
-	JL   done50
+	JL   done51
 
-loop50:
+loop51:
 	MOVQ         p+8(FP), CX
 	MOVQ         dst+0(FP), DX
 	VBROADCASTSS 56(CX), Y0
@@ -2037,9 +2111,9 @@ loop50:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done51
+	JL           done52
 
-loop51:
+loop52:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2062,9 +2136,9 @@ loop51:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop51
+	JGE          loop52
 
-done51:
+done52:
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	VMOVUPS      Y2, 128(DX)
@@ -2089,9 +2163,9 @@ done51:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done52
+	JL           done53
 
-loop52:
+loop53:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2114,9 +2188,9 @@ loop52:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop52
+	JGE          loop53
 
-done52:
+done53:
 	VMOVUPS      Y0, 64(DX)
 	VMOVUPS      Y1, 96(DX)
 	VMOVUPS      Y2, 192(DX)
@@ -2141,9 +2215,9 @@ done52:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done53
+	JL           done54
 
-loop53:
+loop54:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2166,9 +2240,9 @@ loop53:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop53
+	JGE          loop54
 
-done53:
+done54:
 	VMOVUPS      Y0, 512(DX)
 	VMOVUPS      Y1, 544(DX)
 	VMOVUPS      Y2, 640(DX)
@@ -2193,9 +2267,9 @@ done53:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done54
+	JL           done55
 
-loop54:
+loop55:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2218,9 +2292,9 @@ loop54:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop54
+	JGE          loop55
 
-done54:
+done55:
 	VMOVUPS Y0, 576(DX)
 	VMOVUPS Y1, 608(DX)
 	VMOVUPS Y2, 704(DX)
@@ -2232,13 +2306,13 @@ done54:
 	ADDQ    $-8, AX
 	ADDQ    $-5, AX
 	CMPQ    AX, $+5
-	JGE     loop50
+	JGE     loop51
 
-done50:
+done51:
 	CMPQ AX, $+1
-	JL   done55
+	JL   done56
 
-loop55:
+loop56:
 	MOVQ         p+8(FP), CX
 	MOVQ         dst+0(FP), DX
 	VBROADCASTSS 56(CX), Y0
@@ -2255,9 +2329,9 @@ loop55:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done56
+	JL           done57
 
-loop56:
+loop57:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2280,9 +2354,9 @@ loop56:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop56
+	JGE          loop57
 
-done56:
+done57:
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
 	VMOVUPS      Y2, 128(DX)
@@ -2307,9 +2381,9 @@ done56:
 	MOVQ         16(BX), DI
 	MOVQ         32(BX), BX
 	CMPQ         DI, $+1
-	JL           done57
+	JL           done58
 
-loop57:
+loop58:
 	MOVLQSX      (SI), R8
 	SHLQ         $0x07, R8
 	ADDQ         CX, R8
@@ -2332,9 +2406,9 @@ loop57:
 	ADDQ         $+32, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+1
-	JGE          loop57
+	JGE          loop58
 
-done57:
+done58:
 	VMOVUPS Y0, 64(DX)
 	VMOVUPS Y1, 96(DX)
 	VMOVUPS Y2, 192(DX)
@@ -2346,9 +2420,9 @@ done57:
 	ADDQ    $-8, AX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop55
+	JGE     loop56
 
-done55:
+done56:
 	VZEROUPPER
 	RET
 
@@ -2358,9 +2432,9 @@ TEXT ·scatterAVX2(SB), NOSPLIT, $0-40
 	MOVQ p+24(FP), AX
 	MOVQ (AX), AX
 	CMPQ AX, $+5
-	JL   done58
+	JL   done59
 
-loop58:
+loop59:
 	MOVQ    src+32(FP), CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
@@ -2370,53 +2444,6 @@ loop58:
 	VMOVUPS 288(CX), Y5
 	VMOVUPS 384(CX), Y6
 	VMOVUPS 416(CX), Y7
-	MOVQ    dst_base+0(FP), CX
-	MOVQ    p+24(FP), DX
-	MOVQ    8(DX), BX
-	MOVQ    16(DX), SI
-	MOVQ    32(DX), DX
-	CMPQ    SI, $+1
-	JL      done59
-
-loop59:
-	MOVLQSX      (BX), DI
-	SHLQ         $0x07, DI
-	ADDQ         CX, DI
-	PREFETCHT0   2048(DX)
-	VBROADCASTSS (DX), Y8
-	VMULPS       Y0, Y8, Y9
-	VMULPS       Y1, Y8, Y8
-	VBROADCASTSS 4(DX), Y10
-	VFMADD231PS  Y10, Y2, Y9
-	VFMADD231PS  Y10, Y3, Y8
-	VBROADCASTSS 8(DX), Y10
-	VFMADD231PS  Y10, Y4, Y9
-	VFMADD231PS  Y10, Y5, Y8
-	VBROADCASTSS 12(DX), Y10
-	VFMADD231PS  Y10, Y6, Y9
-	VFMADD231PS  Y10, Y7, Y8
-	VMOVUPS      (DI), Y10
-	VADDPS       Y10, Y9, Y9
-	VMOVUPS      Y9, (DI)
-	VMOVUPS      32(DI), Y9
-	VADDPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 32(DI)
-	ADDQ         $+4, BX
-	ADDQ         $+32, DX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+1
-	JGE          loop59
-
-done59:
-	MOVQ    src+32(FP), CX
-	VMOVUPS 64(CX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 192(CX), Y2
-	VMOVUPS 224(CX), Y3
-	VMOVUPS 320(CX), Y4
-	VMOVUPS 352(CX), Y5
-	VMOVUPS 448(CX), Y6
-	VMOVUPS 480(CX), Y7
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    p+24(FP), DX
 	MOVQ    8(DX), BX
@@ -2442,12 +2469,12 @@ loop60:
 	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y6, Y9
 	VFMADD231PS  Y10, Y7, Y8
-	VMOVUPS      64(DI), Y10
+	VMOVUPS      (DI), Y10
 	VADDPS       Y10, Y9, Y9
-	VMOVUPS      Y9, 64(DI)
-	VMOVUPS      96(DI), Y9
+	VMOVUPS      Y9, (DI)
+	VMOVUPS      32(DI), Y9
 	VADDPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 96(DI)
+	VMOVUPS      Y8, 32(DI)
 	ADDQ         $+4, BX
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
@@ -2456,14 +2483,14 @@ loop60:
 
 done60:
 	MOVQ    src+32(FP), CX
-	VMOVUPS 512(CX), Y0
-	VMOVUPS 544(CX), Y1
-	VMOVUPS 640(CX), Y2
-	VMOVUPS 672(CX), Y3
-	VMOVUPS 768(CX), Y4
-	VMOVUPS 800(CX), Y5
-	VMOVUPS 896(CX), Y6
-	VMOVUPS 928(CX), Y7
+	VMOVUPS 64(CX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 192(CX), Y2
+	VMOVUPS 224(CX), Y3
+	VMOVUPS 320(CX), Y4
+	VMOVUPS 352(CX), Y5
+	VMOVUPS 448(CX), Y6
+	VMOVUPS 480(CX), Y7
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    p+24(FP), DX
 	MOVQ    8(DX), BX
@@ -2477,24 +2504,24 @@ loop61:
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
 	PREFETCHT0   2048(DX)
-	VBROADCASTSS 16(DX), Y8
+	VBROADCASTSS (DX), Y8
 	VMULPS       Y0, Y8, Y9
 	VMULPS       Y1, Y8, Y8
-	VBROADCASTSS 20(DX), Y10
+	VBROADCASTSS 4(DX), Y10
 	VFMADD231PS  Y10, Y2, Y9
 	VFMADD231PS  Y10, Y3, Y8
-	VBROADCASTSS 24(DX), Y10
+	VBROADCASTSS 8(DX), Y10
 	VFMADD231PS  Y10, Y4, Y9
 	VFMADD231PS  Y10, Y5, Y8
-	VBROADCASTSS 28(DX), Y10
+	VBROADCASTSS 12(DX), Y10
 	VFMADD231PS  Y10, Y6, Y9
 	VFMADD231PS  Y10, Y7, Y8
-	VMOVUPS      (DI), Y10
+	VMOVUPS      64(DI), Y10
 	VADDPS       Y10, Y9, Y9
-	VMOVUPS      Y9, (DI)
-	VMOVUPS      32(DI), Y9
+	VMOVUPS      Y9, 64(DI)
+	VMOVUPS      96(DI), Y9
 	VADDPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 32(DI)
+	VMOVUPS      Y8, 96(DI)
 	ADDQ         $+4, BX
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
@@ -2503,14 +2530,14 @@ loop61:
 
 done61:
 	MOVQ    src+32(FP), CX
-	VMOVUPS 576(CX), Y0
-	VMOVUPS 608(CX), Y1
-	VMOVUPS 704(CX), Y2
-	VMOVUPS 736(CX), Y3
-	VMOVUPS 832(CX), Y4
-	VMOVUPS 864(CX), Y5
-	VMOVUPS 960(CX), Y6
-	VMOVUPS 992(CX), Y7
+	VMOVUPS 512(CX), Y0
+	VMOVUPS 544(CX), Y1
+	VMOVUPS 640(CX), Y2
+	VMOVUPS 672(CX), Y3
+	VMOVUPS 768(CX), Y4
+	VMOVUPS 800(CX), Y5
+	VMOVUPS 896(CX), Y6
+	VMOVUPS 928(CX), Y7
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    p+24(FP), DX
 	MOVQ    8(DX), BX
@@ -2536,6 +2563,53 @@ loop62:
 	VBROADCASTSS 28(DX), Y10
 	VFMADD231PS  Y10, Y6, Y9
 	VFMADD231PS  Y10, Y7, Y8
+	VMOVUPS      (DI), Y10
+	VADDPS       Y10, Y9, Y9
+	VMOVUPS      Y9, (DI)
+	VMOVUPS      32(DI), Y9
+	VADDPS       Y9, Y8, Y8
+	VMOVUPS      Y8, 32(DI)
+	ADDQ         $+4, BX
+	ADDQ         $+32, DX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+1
+	JGE          loop62
+
+done62:
+	MOVQ    src+32(FP), CX
+	VMOVUPS 576(CX), Y0
+	VMOVUPS 608(CX), Y1
+	VMOVUPS 704(CX), Y2
+	VMOVUPS 736(CX), Y3
+	VMOVUPS 832(CX), Y4
+	VMOVUPS 864(CX), Y5
+	VMOVUPS 960(CX), Y6
+	VMOVUPS 992(CX), Y7
+	MOVQ    dst_base+0(FP), CX
+	MOVQ    p+24(FP), DX
+	MOVQ    8(DX), BX
+	MOVQ    16(DX), SI
+	MOVQ    32(DX), DX
+	CMPQ    SI, $+1
+	JL      done63
+
+loop63:
+	MOVLQSX      (BX), DI
+	SHLQ         $0x07, DI
+	ADDQ         CX, DI
+	PREFETCHT0   2048(DX)
+	VBROADCASTSS 16(DX), Y8
+	VMULPS       Y0, Y8, Y9
+	VMULPS       Y1, Y8, Y8
+	VBROADCASTSS 20(DX), Y10
+	VFMADD231PS  Y10, Y2, Y9
+	VFMADD231PS  Y10, Y3, Y8
+	VBROADCASTSS 24(DX), Y10
+	VFMADD231PS  Y10, Y4, Y9
+	VFMADD231PS  Y10, Y5, Y8
+	VBROADCASTSS 28(DX), Y10
+	VFMADD231PS  Y10, Y6, Y9
+	VFMADD231PS  Y10, Y7, Y8
 	VMOVUPS      64(DI), Y10
 	VADDPS       Y10, Y9, Y9
 	VMOVUPS      Y9, 64(DI)
@@ -2546,19 +2620,19 @@ loop62:
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop62
+	JGE          loop63
 
-done62:
+done63:
 	ADDQ $-8, AX
 	ADDQ $-5, AX
 	CMPQ AX, $+5
-	JGE  loop58
+	JGE  loop59
 
-done58:
+done59:
 	CMPQ AX, $+1
-	JL   done63
+	JL   done64
 
-loop63:
+loop64:
 	MOVQ    src+32(FP), CX
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
@@ -2574,9 +2648,9 @@ loop63:
 	MOVQ    16(DX), SI
 	MOVQ    32(DX), DX
 	CMPQ    SI, $+1
-	JL      done64
+	JL      done65
 
-loop64:
+loop65:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
@@ -2603,9 +2677,9 @@ loop64:
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop64
+	JGE          loop65
 
-done64:
+done65:
 	MOVQ    src+32(FP), CX
 	VMOVUPS 64(CX), Y0
 	VMOVUPS 96(CX), Y1
@@ -2621,9 +2695,9 @@ done64:
 	MOVQ    16(DX), SI
 	MOVQ    32(DX), DX
 	CMPQ    SI, $+1
-	JL      done65
+	JL      done66
 
-loop65:
+loop66:
 	MOVLQSX      (BX), DI
 	SHLQ         $0x07, DI
 	ADDQ         CX, DI
@@ -2650,15 +2724,15 @@ loop65:
 	ADDQ         $+32, DX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop65
+	JGE          loop66
 
-done65:
+done66:
 	ADDQ $-8, AX
 	ADDQ $-1, AX
 	CMPQ AX, $+1
-	JGE  loop63
+	JGE  loop64
 
-done63:
+done64:
 	VZEROUPPER
 	RET
 
@@ -2672,9 +2746,9 @@ TEXT ·seatAVX2(SB), NOSPLIT, $0-72
 	MOVQ         lo_base+24(FP), DX
 	MOVQ         hi_base+48(FP), BX
 	CMPQ         AX, $+1
-	JL           done66
+	JL           done67
 
-loop66:
+loop67:
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS (BX), Y3
 	VCMPPS       $0x11, Y0, Y2, Y4
@@ -2715,9 +2789,9 @@ loop66:
 	ADDQ         $+4, BX
 	ADDQ         $-1, AX
 	CMPQ         AX, $+1
-	JGE          loop66
+	JGE          loop67
 
-done66:
+done67:
 	VZEROUPPER
 	RET
 
@@ -2734,9 +2808,9 @@ TEXT ·relaxAVX2(SB), NOSPLIT, $0-72
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done67
+	JL           done68
 
-loop67:
+loop68:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      (BX), Y4
 	VMOVUPS      128(BX), Y5
@@ -2781,9 +2855,9 @@ loop67:
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop67
+	JGE          loop68
 
-done67:
+done68:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      (AX), Y3
@@ -2812,9 +2886,9 @@ done67:
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done68
+	JL           done69
 
-loop68:
+loop69:
 	VMOVUPS      32(DX), Y3
 	VMOVUPS      32(BX), Y4
 	VMOVUPS      160(BX), Y5
@@ -2859,9 +2933,9 @@ loop68:
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop68
+	JGE          loop69
 
-done68:
+done69:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      64(AX), Y3
@@ -2890,9 +2964,9 @@ done68:
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done69
+	JL           done70
 
-loop69:
+loop70:
 	VMOVUPS      64(DX), Y3
 	VMOVUPS      64(BX), Y4
 	VMOVUPS      192(BX), Y5
@@ -2937,9 +3011,9 @@ loop69:
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop69
+	JGE          loop70
 
-done69:
+done70:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      128(AX), Y3
@@ -2968,9 +3042,9 @@ done69:
 	MOVQ         lambda+0(FP), SI
 	MOVQ         p+8(FP), DI
 	CMPQ         CX, $+1
-	JL           done70
+	JL           done71
 
-loop70:
+loop71:
 	VMOVUPS      96(DX), Y3
 	VMOVUPS      96(BX), Y4
 	VMOVUPS      224(BX), Y5
@@ -3015,9 +3089,9 @@ loop70:
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop70
+	JGE          loop71
 
-done70:
+done71:
 	VEXTRACTF128 $0x01, Y1, X0
 	VCVTPS2PD    X1, Y1
 	VMOVUPS      192(AX), Y3
@@ -3039,6 +3113,116 @@ done70:
 	VZEROUPPER
 	RET
 
+// func adoptAVX2(a []byte, n []byte)
+// Requires: AVX
+TEXT ·adoptAVX2(SB), NOSPLIT, $0-48
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	MOVQ         a_len+8(FP), AX
+	MOVQ         a_base+0(FP), CX
+	MOVQ         n_base+24(FP), DX
+	CMPQ         AX, $+1
+	JL           done72
+
+loop72:
+	VMOVUPS      (CX), Y2
+	VMOVUPS      512(DX), Y3
+	VMOVUPS      256(DX), Y4
+	VCMPPS       $0x11, Y2, Y0, Y5
+	VDIVPS       Y2, Y3, Y6
+	VMAXPS       Y0, Y6, Y6
+	VMINPS       Y1, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y5
+	VMOVUPS      (DX), Y6
+	VCMPPS       $0x11, Y0, Y6, Y6
+	VSUBPS       Y3, Y2, Y2
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VMOVUPS      128(DX), Y5
+	VCMPPS       $0x11, Y5, Y0, Y5
+	VSUBPS       Y3, Y0, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y2
+	VSUBPS       Y1, Y0, Y5
+	VBROADCASTSS bits7fffffff<>+0(SB), Y6
+	VANDPS       Y3, Y6, Y3
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMOVUPS      Y2, 256(DX)
+	VMOVUPS      32(CX), Y2
+	VMOVUPS      544(DX), Y3
+	VMOVUPS      288(DX), Y4
+	VCMPPS       $0x11, Y2, Y0, Y5
+	VDIVPS       Y2, Y3, Y6
+	VMAXPS       Y0, Y6, Y6
+	VMINPS       Y1, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y5
+	VMOVUPS      32(DX), Y6
+	VCMPPS       $0x11, Y0, Y6, Y6
+	VSUBPS       Y3, Y2, Y2
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VMOVUPS      160(DX), Y5
+	VCMPPS       $0x11, Y5, Y0, Y5
+	VSUBPS       Y3, Y0, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y2
+	VSUBPS       Y1, Y0, Y5
+	VBROADCASTSS bits7fffffff<>+0(SB), Y6
+	VANDPS       Y3, Y6, Y3
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMOVUPS      Y2, 288(DX)
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      576(DX), Y3
+	VMOVUPS      320(DX), Y4
+	VCMPPS       $0x11, Y2, Y0, Y5
+	VDIVPS       Y2, Y3, Y6
+	VMAXPS       Y0, Y6, Y6
+	VMINPS       Y1, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y5
+	VMOVUPS      64(DX), Y6
+	VCMPPS       $0x11, Y0, Y6, Y6
+	VSUBPS       Y3, Y2, Y2
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VMOVUPS      192(DX), Y5
+	VCMPPS       $0x11, Y5, Y0, Y5
+	VSUBPS       Y3, Y0, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y2
+	VSUBPS       Y1, Y0, Y5
+	VBROADCASTSS bits7fffffff<>+0(SB), Y6
+	VANDPS       Y3, Y6, Y3
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMOVUPS      Y2, 320(DX)
+	VMOVUPS      96(CX), Y2
+	VMOVUPS      608(DX), Y3
+	VMOVUPS      352(DX), Y4
+	VCMPPS       $0x11, Y2, Y0, Y5
+	VDIVPS       Y2, Y3, Y6
+	VMAXPS       Y0, Y6, Y6
+	VMINPS       Y1, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y5
+	VMOVUPS      96(DX), Y6
+	VCMPPS       $0x11, Y0, Y6, Y6
+	VSUBPS       Y3, Y2, Y2
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VMOVUPS      224(DX), Y5
+	VCMPPS       $0x11, Y5, Y0, Y5
+	VSUBPS       Y3, Y0, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y2
+	VSUBPS       Y1, Y0, Y5
+	VBROADCASTSS bits7fffffff<>+0(SB), Y6
+	VANDPS       Y3, Y6, Y3
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMOVUPS      Y2, 352(DX)
+	ADDQ         $+128, CX
+	ADDQ         $+1024, DX
+	ADDQ         $-1, AX
+	CMPQ         AX, $+1
+	JGE          loop72
+
+done72:
+	VZEROUPPER
+	RET
+
 // func cornerAVX2(coef []byte, s *byte)
 // Requires: AVX
 TEXT ·cornerAVX2(SB), NOSPLIT, $0-32
@@ -3046,114 +3230,6 @@ TEXT ·cornerAVX2(SB), NOSPLIT, $0-32
 	MOVQ coef_len+8(FP), CX
 	MOVQ s+24(FP), DX
 	CMPQ CX, $+16
-	JL   done71
-
-loop71:
-	VBROADCASTSS bits0<>+0(SB), Y0
-	VBROADCASTSS bits0<>+0(SB), Y1
-	VBROADCASTSS bits0<>+0(SB), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	MOVQ         $+16, BX
-	CMPQ         BX, $+1
-	JL           done72
-
-loop72:
-	VMOVUPS      (AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y0, Y0
-	VMOVAPS      Y0, Y0
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      32(AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y1, Y1
-	VMOVAPS      Y1, Y1
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 32(AX)
-	VMOVUPS      64(AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y2, Y2
-	VMOVAPS      Y2, Y2
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 64(AX)
-	VMOVUPS      96(AX), Y4
-	VBROADCASTSS bits7fffffff<>+0(SB), Y5
-	VANDPS       Y4, Y5, Y5
-	VSUBPS       Y5, Y3, Y3
-	VMOVAPS      Y3, Y3
-	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS bitsbf800000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	ADDQ         $+128, AX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+1
-	JGE          loop72
-
-done72:
-	VEXTRACTF128 $0x01, Y0, X4
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      (DX), Y5
-	VADDPD       Y5, Y0, Y0
-	VMOVUPS      Y0, (DX)
-	VCVTPS2PD    X4, Y0
-	VMOVUPS      32(DX), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      Y0, 32(DX)
-	VEXTRACTF128 $0x01, Y1, X0
-	VCVTPS2PD    X1, Y1
-	VMOVUPS      64(DX), Y4
-	VADDPD       Y4, Y1, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      96(DX), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, 96(DX)
-	VEXTRACTF128 $0x01, Y2, X0
-	VCVTPS2PD    X2, Y1
-	VMOVUPS      128(DX), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, 128(DX)
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      160(DX), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, 160(DX)
-	VEXTRACTF128 $0x01, Y3, X0
-	VCVTPS2PD    X3, Y1
-	VMOVUPS      192(DX), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTPS2PD    X0, Y0
-	VMOVUPS      224(DX), Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, 224(DX)
-	ADDQ         $-16, CX
-	CMPQ         CX, $+16
-	JGE          loop71
-
-done71:
-	CMPQ CX, $+1
 	JL   done73
 
 loop73:
@@ -3161,7 +3237,7 @@ loop73:
 	VBROADCASTSS bits0<>+0(SB), Y1
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
-	MOVQ         $+1, BX
+	MOVQ         $+16, BX
 	CMPQ         BX, $+1
 	JL           done74
 
@@ -3256,11 +3332,119 @@ done74:
 	VMOVUPS      224(DX), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, 224(DX)
-	ADDQ         $-1, CX
-	CMPQ         CX, $+1
+	ADDQ         $-16, CX
+	CMPQ         CX, $+16
 	JGE          loop73
 
 done73:
+	CMPQ CX, $+1
+	JL   done75
+
+loop75:
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	MOVQ         $+1, BX
+	CMPQ         BX, $+1
+	JL           done76
+
+loop76:
+	VMOVUPS      (AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      32(AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      64(AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      96(AX), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y5, Y5
+	VSUBPS       Y5, Y3, Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bitsf149f2ca<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VMOVUPS      Y4, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $-1, BX
+	CMPQ         BX, $+1
+	JGE          loop76
+
+done76:
+	VEXTRACTF128 $0x01, Y0, X4
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      (DX), Y5
+	VADDPD       Y5, Y0, Y0
+	VMOVUPS      Y0, (DX)
+	VCVTPS2PD    X4, Y0
+	VMOVUPS      32(DX), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPS      Y0, 32(DX)
+	VEXTRACTF128 $0x01, Y1, X0
+	VCVTPS2PD    X1, Y1
+	VMOVUPS      64(DX), Y4
+	VADDPD       Y4, Y1, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      96(DX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(DX)
+	VEXTRACTF128 $0x01, Y2, X0
+	VCVTPS2PD    X2, Y1
+	VMOVUPS      128(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      160(DX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 160(DX)
+	VEXTRACTF128 $0x01, Y3, X0
+	VCVTPS2PD    X3, Y1
+	VMOVUPS      192(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      224(DX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, 224(DX)
+	ADDQ         $-1, CX
+	CMPQ         CX, $+1
+	JGE          loop75
+
+done75:
 	VZEROUPPER
 	RET
 
@@ -3274,9 +3458,9 @@ TEXT ·advanceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         z+24(FP), BX
 	MOVQ         n_base+32(FP), SI
 	CMPQ         CX, $+1
-	JL           done75
+	JL           done77
 
-loop75:
+loop77:
 	VMOVUPS      256(SI), Y1
 	VMOVUPS      (AX), Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
@@ -3566,9 +3750,9 @@ loop75:
 	ADDQ         $+1024, SI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop75
+	JGE          loop77
 
-done75:
+done77:
 	VZEROUPPER
 	RET
 
@@ -3583,66 +3767,10 @@ TEXT ·topAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
 	CMPQ         DX, $+1
-	JL           done76
-
-loop76:
-	VMOVUPS      896(BX), Y3
-	VCMPPS       $0x11, Y3, Y0, Y4
-	VBLENDVPS    Y4, Y3, Y0, Y0
-	VMOVAPS      Y0, Y0
-	VBLENDVPS    Y4, Y2, Y1, Y1
-	VMOVAPS      Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VMOVAPS      Y2, Y2
-	ADDQ         $+1024, BX
-	ADDQ         $-1, DX
-	CMPQ         DX, $+1
-	JGE          loop76
-
-done76:
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, (CX)
-	MOVQ         score+0(FP), AX
-	MOVQ         index+8(FP), CX
-	VMOVUPS      32(AX), Y0
-	VMOVUPS      32(CX), Y1
-	VBROADCASTSS first+40(FP), Y2
-	MOVQ         n_len+24(FP), DX
-	MOVQ         n_base+16(FP), BX
-	CMPQ         DX, $+1
-	JL           done77
-
-loop77:
-	VMOVUPS      928(BX), Y3
-	VCMPPS       $0x11, Y3, Y0, Y4
-	VBLENDVPS    Y4, Y3, Y0, Y0
-	VMOVAPS      Y0, Y0
-	VBLENDVPS    Y4, Y2, Y1, Y1
-	VMOVAPS      Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VMOVAPS      Y2, Y2
-	ADDQ         $+1024, BX
-	ADDQ         $-1, DX
-	CMPQ         DX, $+1
-	JGE          loop77
-
-done77:
-	VMOVUPS      Y0, 32(AX)
-	VMOVUPS      Y1, 32(CX)
-	MOVQ         score+0(FP), AX
-	MOVQ         index+8(FP), CX
-	VMOVUPS      64(AX), Y0
-	VMOVUPS      64(CX), Y1
-	VBROADCASTSS first+40(FP), Y2
-	MOVQ         n_len+24(FP), DX
-	MOVQ         n_base+16(FP), BX
-	CMPQ         DX, $+1
 	JL           done78
 
 loop78:
-	VMOVUPS      960(BX), Y3
+	VMOVUPS      896(BX), Y3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VBLENDVPS    Y4, Y3, Y0, Y0
 	VMOVAPS      Y0, Y0
@@ -3657,12 +3785,12 @@ loop78:
 	JGE          loop78
 
 done78:
-	VMOVUPS      Y0, 64(AX)
-	VMOVUPS      Y1, 64(CX)
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, (CX)
 	MOVQ         score+0(FP), AX
 	MOVQ         index+8(FP), CX
-	VMOVUPS      96(AX), Y0
-	VMOVUPS      96(CX), Y1
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
 	VBROADCASTSS first+40(FP), Y2
 	MOVQ         n_len+24(FP), DX
 	MOVQ         n_base+16(FP), BX
@@ -3670,7 +3798,7 @@ done78:
 	JL           done79
 
 loop79:
-	VMOVUPS      992(BX), Y3
+	VMOVUPS      928(BX), Y3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VBLENDVPS    Y4, Y3, Y0, Y0
 	VMOVAPS      Y0, Y0
@@ -3685,6 +3813,62 @@ loop79:
 	JGE          loop79
 
 done79:
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      Y1, 32(CX)
+	MOVQ         score+0(FP), AX
+	MOVQ         index+8(FP), CX
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VBROADCASTSS first+40(FP), Y2
+	MOVQ         n_len+24(FP), DX
+	MOVQ         n_base+16(FP), BX
+	CMPQ         DX, $+1
+	JL           done80
+
+loop80:
+	VMOVUPS      960(BX), Y3
+	VCMPPS       $0x11, Y3, Y0, Y4
+	VBLENDVPS    Y4, Y3, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVAPS      Y2, Y2
+	ADDQ         $+1024, BX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+1
+	JGE          loop80
+
+done80:
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      Y1, 64(CX)
+	MOVQ         score+0(FP), AX
+	MOVQ         index+8(FP), CX
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VBROADCASTSS first+40(FP), Y2
+	MOVQ         n_len+24(FP), DX
+	MOVQ         n_base+16(FP), BX
+	CMPQ         DX, $+1
+	JL           done81
+
+loop81:
+	VMOVUPS      992(BX), Y3
+	VCMPPS       $0x11, Y3, Y0, Y4
+	VBLENDVPS    Y4, Y3, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVAPS      Y2, Y2
+	ADDQ         $+1024, BX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+1
+	JGE          loop81
+
+done81:
 	VMOVUPS Y0, 96(AX)
 	VMOVUPS Y1, 96(CX)
 	VZEROUPPER
@@ -3698,9 +3882,9 @@ TEXT ·rectifyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         h_base+0(FP), CX
 	MOVQ         z+24(FP), DX
 	CMPQ         AX, $+1
-	JL           done80
+	JL           done82
 
-loop80:
+loop82:
 	VMOVUPS (DX), Y1
 	VMAXPS  Y0, Y1, Y1
 	VMOVUPS Y1, (CX)
@@ -3717,9 +3901,9 @@ loop80:
 	ADDQ    $+128, DX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop80
+	JGE     loop82
 
-done80:
+done82:
 	VZEROUPPER
 	RET
 
@@ -3732,9 +3916,9 @@ TEXT ·gateAVX2(SB), NOSPLIT, $0-56
 	MOVQ         h_base+32(FP), DX
 	MOVQ         lambda+0(FP), BX
 	CMPQ         AX, $+1
-	JL           done81
+	JL           done83
 
-loop81:
+loop83:
 	VMOVUPS (DX), Y1
 	VCMPPS  $0x11, Y1, Y0, Y1
 	VMOVUPS (CX), Y2
@@ -3760,9 +3944,9 @@ loop81:
 	ADDQ    $+128, BX
 	ADDQ    $-1, AX
 	CMPQ    AX, $+1
-	JGE     loop81
+	JGE     loop83
 
-done81:
+done83:
 	VZEROUPPER
 	RET
 
@@ -3774,9 +3958,9 @@ TEXT ·descendAVX2(SB), NOSPLIT, $0-56
 	MOVQ x_base+0(FP), DX
 	MOVQ grad_base+24(FP), BX
 	CMPQ CX, $+1
-	JL   done82
+	JL   done84
 
-loop82:
+loop84:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      (BX), Y2
@@ -3841,9 +4025,9 @@ loop82:
 	ADDQ         $+128, BX
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
-	JGE          loop82
+	JGE          loop84
 
-done82:
+done84:
 	VZEROUPPER
 	RET
 
@@ -3855,9 +4039,9 @@ TEXT ·spanAVX2(SB), NOSPLIT, $0-80
 	MOVQ stride+48(FP), CX
 	MOVQ $+0, DX
 	CMPQ CX, $+8
-	JL   done83
+	JL   done85
 
-loop83:
+loop85:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
@@ -3871,9 +4055,9 @@ loop83:
 	MOVQ         f_len+64(FP), SI
 	MOVQ         f_base+56(FP), DI
 	CMPQ         SI, $+1
-	JL           done84
+	JL           done86
 
-loop84:
+loop86:
 	VMOVUPS      (BX), Y8
 	VMOVUPS      32(BX), Y9
 	VBROADCASTSD (DI), Y10
@@ -3896,9 +4080,9 @@ loop84:
 	ADDQ         $+32, DI
 	ADDQ         $-1, SI
 	CMPQ         SI, $+1
-	JGE          loop84
+	JGE          loop86
 
-done84:
+done86:
 	MOVQ    dst_base+0(FP), BX
 	ADDQ    DX, BX
 	VMOVUPS Y0, (BX)
@@ -3916,9 +4100,9 @@ done84:
 	ADDQ    $+64, DX
 	ADDQ    $-8, CX
 	CMPQ    CX, $+8
-	JGE     loop83
+	JGE     loop85
 
-done83:
+done85:
 	VZEROUPPER
 	RET
 
@@ -3928,16 +4112,16 @@ TEXT ·combineAVX2(SB), NOSPLIT, $0-136
 	MOVQ stride+128(FP), AX
 	MOVQ $+0, CX
 	CMPQ AX, $+8
-	JL   done85
+	JL   done87
 
-loop85:
+loop87:
 	MOVQ at_base+24(FP), DX
 	MOVQ at_len+32(FP), BX
 	MOVQ src_base+48(FP), SI
 	CMPQ BX, $+4
-	JL   done86
+	JL   done88
 
-loop86:
+loop88:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
@@ -3955,9 +4139,9 @@ loop86:
 	MOVQ         pick_len+88(FP), R10
 	MOVQ         pick_base+80(FP), R11
 	CMPQ         R10, $+1
-	JL           done87
+	JL           done89
 
-loop87:
+loop89:
 	MOVLQSX      (R11), R12
 	SHLQ         $0x03, R12
 	VMOVUPS      (R9), Y8
@@ -3981,9 +4165,9 @@ loop87:
 	ADDQ         $+4, R11
 	ADDQ         $-1, R10
 	CMPQ         R10, $+1
-	JGE          loop87
+	JGE          loop89
 
-done87:
+done89:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -4043,13 +4227,13 @@ done87:
 	ADDQ    DI, SI
 	ADDQ    $-4, BX
 	CMPQ    BX, $+4
-	JGE     loop86
+	JGE     loop88
 
-done86:
+done88:
 	CMPQ BX, $+1
-	JL   done88
+	JL   done90
 
-loop88:
+loop90:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	MOVQ         stride+128(FP), DI
@@ -4061,9 +4245,9 @@ loop88:
 	MOVQ         pick_len+88(FP), R9
 	MOVQ         pick_base+80(FP), R10
 	CMPQ         R9, $+1
-	JL           done89
+	JL           done91
 
-loop89:
+loop91:
 	MOVLQSX      (R10), R11
 	SHLQ         $0x03, R11
 	VMOVUPS      (R8), Y2
@@ -4075,9 +4259,9 @@ loop89:
 	ADDQ         $+4, R10
 	ADDQ         $-1, R9
 	CMPQ         R9, $+1
-	JGE          loop89
+	JGE          loop91
 
-done89:
+done91:
 	MOVQ    dst_base+0(FP), R8
 	ADDQ    CX, R8
 	MOVLQSX (DX), R9
@@ -4095,15 +4279,15 @@ done89:
 	ADDQ    DI, SI
 	ADDQ    $-1, BX
 	CMPQ    BX, $+1
-	JGE     loop88
+	JGE     loop90
 
-done88:
+done90:
 	ADDQ $+64, CX
 	ADDQ $-8, AX
 	CMPQ AX, $+8
-	JGE  loop85
+	JGE  loop87
 
-done85:
+done87:
 	VZEROUPPER
 	RET
 
@@ -4117,9 +4301,9 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-80
 	MOVQ scale_base+56(FP), BX
 	MOVQ dst_base+0(FP), SI
 	CMPQ DX, $+1
-	JL   done90
+	JL   done92
 
-loop90:
+loop92:
 	VBROADCASTSD (BX), Y0
 	VMOVUPS      (AX), Y1
 	VMULPD       Y0, Y1, Y1
@@ -4134,9 +4318,9 @@ loop90:
 	ADDQ         $+32, SI
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop90
+	JGE          loop92
 
-done90:
+done92:
 	VZEROUPPER
 	RET
 
@@ -4148,9 +4332,9 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_len+32(FP), DX
 	CMPQ         DX, $+16
-	JL           done91
+	JL           done93
 
-loop91:
+loop93:
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (AX), Y2
 	VFMADD231PD Y2, Y0, Y1
@@ -4171,13 +4355,13 @@ loop91:
 	ADDQ        $+128, CX
 	ADDQ        $-16, DX
 	CMPQ        DX, $+16
-	JGE         loop91
+	JGE         loop93
 
-done91:
+done93:
 	CMPQ DX, $+4
-	JL   done92
+	JL   done94
 
-loop92:
+loop94:
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (AX), Y2
 	VFMADD231PD Y2, Y0, Y1
@@ -4186,13 +4370,13 @@ loop92:
 	ADDQ        $+32, CX
 	ADDQ        $-4, DX
 	CMPQ        DX, $+4
-	JGE         loop92
+	JGE         loop94
 
-done92:
+done94:
 	CMPQ DX, $+1
-	JL   done93
+	JL   done95
 
-loop93:
+loop95:
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VMOVSD       (CX), X1
 	VBROADCASTSD bits0<>+0(SB), Y2
@@ -4203,9 +4387,9 @@ loop93:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop93
+	JGE          loop95
 
-done93:
+done95:
 	VZEROUPPER
 	RET
 
@@ -4220,9 +4404,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ         y_base+24(FP), CX
 	MOVQ         x_len+8(FP), DX
 	CMPQ         DX, $+16
-	JL           done94
+	JL           done96
 
-loop94:
+loop96:
 	VMOVUPS     (AX), Y4
 	VMOVUPS     (CX), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -4239,13 +4423,13 @@ loop94:
 	ADDQ        $+128, CX
 	ADDQ        $-16, DX
 	CMPQ        DX, $+16
-	JGE         loop94
+	JGE         loop96
 
-done94:
+done96:
 	CMPQ DX, $+4
-	JL   done95
+	JL   done97
 
-loop95:
+loop97:
 	VMOVUPS     (AX), Y4
 	VMOVUPS     (CX), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -4253,13 +4437,13 @@ loop95:
 	ADDQ        $+32, CX
 	ADDQ        $-4, DX
 	CMPQ        DX, $+4
-	JGE         loop95
+	JGE         loop97
 
-done95:
+done97:
 	CMPQ DX, $+1
-	JL   done96
+	JL   done98
 
-loop96:
+loop98:
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VMOVSD       (AX), X4
 	VBROADCASTSD bits0<>+0(SB), Y5
@@ -4269,9 +4453,9 @@ loop96:
 	ADDQ         $+8, CX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
-	JGE          loop96
+	JGE          loop98
 
-done96:
+done98:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
 	VADDPD       Y1, Y0, Y0

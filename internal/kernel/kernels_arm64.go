@@ -17,6 +17,9 @@ func seatNEON(n []Neuron, lo, hi []float32)
 func relaxNEON(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)
 
 //go:noescape
+func adoptNEON(a []Vec, n []Neuron)
+
+//go:noescape
 func cornerNEON(coef []Vec, s *Sums)
 
 //go:noescape
@@ -55,6 +58,7 @@ var setNEON = set{
 	scatter: scatterNEON,
 	seat:    seatNEON,
 	relax:   relaxNEON,
+	adopt:   adoptNEON,
 	corner:  cornerNEON,
 	advance: advanceNEON,
 	top:     topNEON,

@@ -1951,13 +1951,232 @@ done29:
 	FMOVQ F0, 496(R23)
 	RET
 
+TEXT ·adoptNEON(SB), NOSPLIT, $0-48
+	MOVD $0x0, R16
+	VDUP R16, V0.S4
+	MOVD $0x3f800000, R16
+	VDUP R16, V1.S4
+	MOVD a_len+8(FP), R0
+	MOVD a_base+0(FP), R1
+	MOVD n_base+24(FP), R2
+	CMP $1, R0
+	BLT done30
+loop30:
+	FMOVQ 0(R1), F2
+	FMOVQ 512(R2), F3
+	FMOVQ 256(R2), F4
+	WORD $0x6ea0e445 // FCMGT V[5 2 0]
+	WORD $0x6e22fc66 // FDIV V[6 3 2]
+	WORD $0x4e20f4c7 // FMAX V[7 6 0]
+	WORD $0x4ea1f4e8 // FMIN V[8 7 1]
+	WORD $0x4ea51ca9 // ORR V[9 5 5]
+	WORD $0x6e641d09 // BSL V[9 8 4]
+	FMOVQ 0(R2), F10
+	WORD $0x6eaae40b // FCMGT V[11 0 10]
+	WORD $0x4ea3d44c // FSUB V[12 2 3]
+	WORD $0x4eab1d6d // ORR V[13 11 11]
+	WORD $0x6e6c1d2d // BSL V[13 9 12]
+	FMOVQ 128(R2), F14
+	WORD $0x6ea0e5cf // FCMGT V[15 14 0]
+	WORD $0x4ea3d410 // FSUB V[16 0 3]
+	WORD $0x4eaf1df1 // ORR V[17 15 15]
+	WORD $0x6e701db1 // BSL V[17 13 16]
+	WORD $0x4ea1d412 // FSUB V[18 0 1]
+	WORD $0x4ea0f873 // FABS V[19 3]
+	WORD $0x6eb2e674 // FCMGT V[20 19 18]
+	WORD $0x4eb41e95 // ORR V[21 20 20]
+	WORD $0x6e641e35 // BSL V[21 17 4]
+	FMOVQ F21, 256(R2)
+	FMOVQ 16(R1), F22
+	FMOVQ 528(R2), F23
+	FMOVQ 272(R2), F24
+	WORD $0x6ea0e6d9 // FCMGT V[25 22 0]
+	WORD $0x6e36fefa // FDIV V[26 23 22]
+	WORD $0x4e20f75b // FMAX V[27 26 0]
+	WORD $0x4ea1f77c // FMIN V[28 27 1]
+	WORD $0x4eb91f3d // ORR V[29 25 25]
+	WORD $0x6e781f9d // BSL V[29 28 24]
+	FMOVQ 16(R2), F30
+	WORD $0x6ebee41f // FCMGT V[31 0 30]
+	WORD $0x4eb7d6c6 // FSUB V[6 22 23]
+	WORD $0x4ebf1fe7 // ORR V[7 31 31]
+	WORD $0x6e661fa7 // BSL V[7 29 6]
+	FMOVQ 144(R2), F5
+	WORD $0x6ea0e4a8 // FCMGT V[8 5 0]
+	WORD $0x4eb7d40a // FSUB V[10 0 23]
+	WORD $0x4ea81d02 // ORR V[2 8 8]
+	WORD $0x6e6a1ce2 // BSL V[2 7 10]
+	WORD $0x4ea1d40b // FSUB V[11 0 1]
+	WORD $0x4ea0fae9 // FABS V[9 23]
+	WORD $0x6eabe52c // FCMGT V[12 9 11]
+	WORD $0x4eac1d8e // ORR V[14 12 12]
+	WORD $0x6e781c4e // BSL V[14 2 24]
+	FMOVQ F14, 272(R2)
+	FMOVQ 32(R1), F15
+	FMOVQ 544(R2), F13
+	FMOVQ 288(R2), F16
+	WORD $0x6ea0e5e3 // FCMGT V[3 15 0]
+	WORD $0x6e2ffdb2 // FDIV V[18 13 15]
+	WORD $0x4e20f653 // FMAX V[19 18 0]
+	WORD $0x4ea1f674 // FMIN V[20 19 1]
+	WORD $0x4ea31c64 // ORR V[4 3 3]
+	WORD $0x6e701e84 // BSL V[4 20 16]
+	FMOVQ 32(R2), F17
+	WORD $0x6eb1e415 // FCMGT V[21 0 17]
+	WORD $0x4eadd5fa // FSUB V[26 15 13]
+	WORD $0x4eb51ebb // ORR V[27 21 21]
+	WORD $0x6e7a1c9b // BSL V[27 4 26]
+	FMOVQ 160(R2), F25
+	WORD $0x6ea0e73c // FCMGT V[28 25 0]
+	WORD $0x4eadd41e // FSUB V[30 0 13]
+	WORD $0x4ebc1f96 // ORR V[22 28 28]
+	WORD $0x6e7e1f76 // BSL V[22 27 30]
+	WORD $0x4ea1d41f // FSUB V[31 0 1]
+	WORD $0x4ea0f9bd // FABS V[29 13]
+	WORD $0x6ebfe7a6 // FCMGT V[6 29 31]
+	WORD $0x4ea61cc5 // ORR V[5 6 6]
+	WORD $0x6e701ec5 // BSL V[5 22 16]
+	FMOVQ F5, 288(R2)
+	FMOVQ 48(R1), F8
+	FMOVQ 560(R2), F7
+	FMOVQ 304(R2), F10
+	WORD $0x6ea0e517 // FCMGT V[23 8 0]
+	WORD $0x6e28fceb // FDIV V[11 7 8]
+	WORD $0x4e20f569 // FMAX V[9 11 0]
+	WORD $0x4ea1f52c // FMIN V[12 9 1]
+	WORD $0x4eb71ef8 // ORR V[24 23 23]
+	WORD $0x6e6a1d98 // BSL V[24 12 10]
+	FMOVQ 48(R2), F2
+	WORD $0x6ea2e40e // FCMGT V[14 0 2]
+	WORD $0x4ea7d512 // FSUB V[18 8 7]
+	WORD $0x4eae1dd3 // ORR V[19 14 14]
+	WORD $0x6e721f13 // BSL V[19 24 18]
+	FMOVQ 176(R2), F3
+	WORD $0x6ea0e474 // FCMGT V[20 3 0]
+	WORD $0x4ea7d411 // FSUB V[17 0 7]
+	WORD $0x4eb41e8f // ORR V[15 20 20]
+	WORD $0x6e711e6f // BSL V[15 19 17]
+	WORD $0x4ea1d415 // FSUB V[21 0 1]
+	WORD $0x4ea0f8e4 // FABS V[4 7]
+	WORD $0x6eb5e49a // FCMGT V[26 4 21]
+	WORD $0x4eba1f59 // ORR V[25 26 26]
+	WORD $0x6e6a1df9 // BSL V[25 15 10]
+	FMOVQ F25, 304(R2)
+	FMOVQ 64(R1), F28
+	FMOVQ 576(R2), F27
+	FMOVQ 320(R2), F30
+	WORD $0x6ea0e78d // FCMGT V[13 28 0]
+	WORD $0x6e3cff7f // FDIV V[31 27 28]
+	WORD $0x4e20f7fd // FMAX V[29 31 0]
+	WORD $0x4ea1f7a6 // FMIN V[6 29 1]
+	WORD $0x4ead1db0 // ORR V[16 13 13]
+	WORD $0x6e7e1cd0 // BSL V[16 6 30]
+	FMOVQ 64(R2), F22
+	WORD $0x6eb6e405 // FCMGT V[5 0 22]
+	WORD $0x4ebbd78b // FSUB V[11 28 27]
+	WORD $0x4ea51ca9 // ORR V[9 5 5]
+	WORD $0x6e6b1e09 // BSL V[9 16 11]
+	FMOVQ 192(R2), F23
+	WORD $0x6ea0e6ec // FCMGT V[12 23 0]
+	WORD $0x4ebbd402 // FSUB V[2 0 27]
+	WORD $0x4eac1d88 // ORR V[8 12 12]
+	WORD $0x6e621d28 // BSL V[8 9 2]
+	WORD $0x4ea1d40e // FSUB V[14 0 1]
+	WORD $0x4ea0fb78 // FABS V[24 27]
+	WORD $0x6eaee712 // FCMGT V[18 24 14]
+	WORD $0x4eb21e43 // ORR V[3 18 18]
+	WORD $0x6e7e1d03 // BSL V[3 8 30]
+	FMOVQ F3, 320(R2)
+	FMOVQ 80(R1), F20
+	FMOVQ 592(R2), F19
+	FMOVQ 336(R2), F17
+	WORD $0x6ea0e687 // FCMGT V[7 20 0]
+	WORD $0x6e34fe75 // FDIV V[21 19 20]
+	WORD $0x4e20f6a4 // FMAX V[4 21 0]
+	WORD $0x4ea1f49a // FMIN V[26 4 1]
+	WORD $0x4ea71cea // ORR V[10 7 7]
+	WORD $0x6e711f4a // BSL V[10 26 17]
+	FMOVQ 80(R2), F15
+	WORD $0x6eafe419 // FCMGT V[25 0 15]
+	WORD $0x4eb3d69f // FSUB V[31 20 19]
+	WORD $0x4eb91f3d // ORR V[29 25 25]
+	WORD $0x6e7f1d5d // BSL V[29 10 31]
+	FMOVQ 208(R2), F13
+	WORD $0x6ea0e5a6 // FCMGT V[6 13 0]
+	WORD $0x4eb3d416 // FSUB V[22 0 19]
+	WORD $0x4ea61cdc // ORR V[28 6 6]
+	WORD $0x6e761fbc // BSL V[28 29 22]
+	WORD $0x4ea1d405 // FSUB V[5 0 1]
+	WORD $0x4ea0fa70 // FABS V[16 19]
+	WORD $0x6ea5e60b // FCMGT V[11 16 5]
+	WORD $0x4eab1d77 // ORR V[23 11 11]
+	WORD $0x6e711f97 // BSL V[23 28 17]
+	FMOVQ F23, 336(R2)
+	FMOVQ 96(R1), F12
+	FMOVQ 608(R2), F9
+	FMOVQ 352(R2), F2
+	WORD $0x6ea0e59b // FCMGT V[27 12 0]
+	WORD $0x6e2cfd2e // FDIV V[14 9 12]
+	WORD $0x4e20f5d8 // FMAX V[24 14 0]
+	WORD $0x4ea1f712 // FMIN V[18 24 1]
+	WORD $0x4ebb1f7e // ORR V[30 27 27]
+	WORD $0x6e621e5e // BSL V[30 18 2]
+	FMOVQ 96(R2), F8
+	WORD $0x6ea8e403 // FCMGT V[3 0 8]
+	WORD $0x4ea9d595 // FSUB V[21 12 9]
+	WORD $0x4ea31c64 // ORR V[4 3 3]
+	WORD $0x6e751fc4 // BSL V[4 30 21]
+	FMOVQ 224(R2), F7
+	WORD $0x6ea0e4fa // FCMGT V[26 7 0]
+	WORD $0x4ea9d40f // FSUB V[15 0 9]
+	WORD $0x4eba1f54 // ORR V[20 26 26]
+	WORD $0x6e6f1c94 // BSL V[20 4 15]
+	WORD $0x4ea1d419 // FSUB V[25 0 1]
+	WORD $0x4ea0f92a // FABS V[10 9]
+	WORD $0x6eb9e55f // FCMGT V[31 10 25]
+	WORD $0x4ebf1fed // ORR V[13 31 31]
+	WORD $0x6e621e8d // BSL V[13 20 2]
+	FMOVQ F13, 352(R2)
+	FMOVQ 112(R1), F6
+	FMOVQ 624(R2), F29
+	FMOVQ 368(R2), F22
+	WORD $0x6ea0e4d3 // FCMGT V[19 6 0]
+	WORD $0x6e26ffa5 // FDIV V[5 29 6]
+	WORD $0x4e20f4b0 // FMAX V[16 5 0]
+	WORD $0x4ea1f60b // FMIN V[11 16 1]
+	WORD $0x4eb31e71 // ORR V[17 19 19]
+	WORD $0x6e761d71 // BSL V[17 11 22]
+	FMOVQ 112(R2), F28
+	WORD $0x6ebce417 // FCMGT V[23 0 28]
+	WORD $0x4ebdd4ce // FSUB V[14 6 29]
+	WORD $0x4eb71ef8 // ORR V[24 23 23]
+	WORD $0x6e6e1e38 // BSL V[24 17 14]
+	FMOVQ 240(R2), F27
+	WORD $0x6ea0e772 // FCMGT V[18 27 0]
+	WORD $0x4ebdd408 // FSUB V[8 0 29]
+	WORD $0x4eb21e4c // ORR V[12 18 18]
+	WORD $0x6e681f0c // BSL V[12 24 8]
+	WORD $0x4ea1d403 // FSUB V[3 0 1]
+	WORD $0x4ea0fbbe // FABS V[30 29]
+	WORD $0x6ea3e7d5 // FCMGT V[21 30 3]
+	WORD $0x4eb51ea7 // ORR V[7 21 21]
+	WORD $0x6e761d87 // BSL V[7 12 22]
+	FMOVQ F7, 368(R2)
+	ADD $128, R1
+	ADD $1024, R2
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop30
+done30:
+	RET
+
 TEXT ·cornerNEON(SB), NOSPLIT, $0-32
 	MOVD coef_base+0(FP), R0
 	MOVD coef_len+8(FP), R1
 	MOVD s+24(FP), R2
 	CMP $16, R1
-	BLT done30
-loop30:
+	BLT done31
+loop31:
 	MOVD $0x0, R16
 	VDUP R16, V0.S4
 	MOVD $0x0, R16
@@ -1976,8 +2195,8 @@ loop30:
 	VDUP R16, V7.S4
 	MOVD $16, R3
 	CMP $1, R3
-	BLT done31
-loop31:
+	BLT done32
+loop32:
 	FMOVQ 0(R0), F8
 	WORD $0x4ea0f909 // FABS V[9 8]
 	WORD $0x4ea9d40a // FSUB V[10 0 9]
@@ -2093,8 +2312,8 @@ loop31:
 	ADD $128, R0
 	ADD $-1, R3
 	CMP $1, R3
-	BGE loop31
-done31:
+	BGE loop32
+done32:
 	WORD $0x0e617809 // FCVTL V[9 0]
 	FMOVQ 0(R2), F10
 	WORD $0x4e6ad528 // FADD V[8 9 10]
@@ -2161,11 +2380,11 @@ done31:
 	FMOVQ F26, 240(R2)
 	ADD $-16, R1
 	CMP $16, R1
-	BGE loop30
-done30:
+	BGE loop31
+done31:
 	CMP $1, R1
-	BLT done32
-loop32:
+	BLT done33
+loop33:
 	MOVD $0x0, R16
 	VDUP R16, V3.S4
 	MOVD $0x0, R16
@@ -2184,8 +2403,8 @@ loop32:
 	VDUP R16, V4.S4
 	MOVD $1, R4
 	CMP $1, R4
-	BLT done33
-loop33:
+	BLT done34
+loop34:
 	FMOVQ 0(R0), F0
 	WORD $0x4ea0f80c // FABS V[12 0]
 	WORD $0x4eacd46d // FSUB V[13 3 12]
@@ -2301,8 +2520,8 @@ loop33:
 	ADD $128, R0
 	ADD $-1, R4
 	CMP $1, R4
-	BGE loop33
-done33:
+	BGE loop34
+done34:
 	WORD $0x0e61786c // FCVTL V[12 3]
 	FMOVQ 0(R2), F13
 	WORD $0x4e6dd580 // FADD V[0 12 13]
@@ -2369,8 +2588,8 @@ done33:
 	FMOVQ F25, 240(R2)
 	ADD $-1, R1
 	CMP $1, R1
-	BGE loop32
-done32:
+	BGE loop33
+done33:
 	RET
 
 TEXT ·advanceNEON(SB), NOSPLIT, $0-64
@@ -2382,8 +2601,8 @@ TEXT ·advanceNEON(SB), NOSPLIT, $0-64
 	MOVD z+24(FP), R3
 	MOVD n_base+32(FP), R4
 	CMP $1, R1
-	BLT done34
-loop34:
+	BLT done35
+loop35:
 	FMOVQ 256(R4), F1
 	FMOVQ 0(R0), F2
 	WORD $0x6ea0e443 // FCMGT V[3 2 0]
@@ -3117,8 +3336,8 @@ loop34:
 	ADD $1024, R4
 	ADD $-1, R1
 	CMP $1, R1
-	BGE loop34
-done34:
+	BGE loop35
+done35:
 	RET
 
 TEXT ·topNEON(SB), NOSPLIT, $0-44
@@ -3131,8 +3350,8 @@ TEXT ·topNEON(SB), NOSPLIT, $0-44
 	MOVD n_len+24(FP), R2
 	MOVD n_base+16(FP), R3
 	CMP $1, R2
-	BLT done35
-loop35:
+	BLT done36
+loop36:
 	FMOVQ 896(R3), F3
 	WORD $0x6ea0e464 // FCMGT V[4 3 0]
 	WORD $0x4ea41c85 // ORR V[5 4 4]
@@ -3148,8 +3367,8 @@ loop35:
 	ADD $1024, R3
 	ADD $-1, R2
 	CMP $1, R2
-	BGE loop35
-done35:
+	BGE loop36
+done36:
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 0(R1)
 	MOVD score+0(FP), R4
@@ -3161,8 +3380,8 @@ done35:
 	MOVD n_len+24(FP), R6
 	MOVD n_base+16(FP), R7
 	CMP $1, R6
-	BLT done36
-loop36:
+	BLT done37
+loop37:
 	FMOVQ 912(R7), F12
 	WORD $0x6ea9e58d // FCMGT V[13 12 9]
 	WORD $0x4ead1dae // ORR V[14 13 13]
@@ -3178,8 +3397,8 @@ loop36:
 	ADD $1024, R7
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop36
-done36:
+	BGE loop37
+done37:
 	FMOVQ F9, 16(R4)
 	FMOVQ F10, 16(R5)
 	MOVD score+0(FP), R8
@@ -3191,8 +3410,8 @@ done36:
 	MOVD n_len+24(FP), R10
 	MOVD n_base+16(FP), R11
 	CMP $1, R10
-	BLT done37
-loop37:
+	BLT done38
+loop38:
 	FMOVQ 928(R11), F21
 	WORD $0x6eb2e6b6 // FCMGT V[22 21 18]
 	WORD $0x4eb61ed7 // ORR V[23 22 22]
@@ -3208,8 +3427,8 @@ loop37:
 	ADD $1024, R11
 	ADD $-1, R10
 	CMP $1, R10
-	BGE loop37
-done37:
+	BGE loop38
+done38:
 	FMOVQ F18, 32(R8)
 	FMOVQ F19, 32(R9)
 	MOVD score+0(FP), R12
@@ -3221,8 +3440,8 @@ done37:
 	MOVD n_len+24(FP), R14
 	MOVD n_base+16(FP), R15
 	CMP $1, R14
-	BLT done38
-loop38:
+	BLT done39
+loop39:
 	FMOVQ 944(R15), F30
 	WORD $0x6ebbe7df // FCMGT V[31 30 27]
 	WORD $0x4ebf1fe3 // ORR V[3 31 31]
@@ -3238,8 +3457,8 @@ loop38:
 	ADD $1024, R15
 	ADD $-1, R14
 	CMP $1, R14
-	BGE loop38
-done38:
+	BGE loop39
+done39:
 	FMOVQ F27, 48(R12)
 	FMOVQ F28, 48(R13)
 	MOVD score+0(FP), R19
@@ -3251,8 +3470,8 @@ done38:
 	MOVD n_len+24(FP), R21
 	MOVD n_base+16(FP), R22
 	CMP $1, R21
-	BLT done39
-loop39:
+	BLT done40
+loop40:
 	FMOVQ 960(R22), F0
 	WORD $0x6ea7e401 // FCMGT V[1 0 7]
 	WORD $0x4ea11c2c // ORR V[12 1 1]
@@ -3268,8 +3487,8 @@ loop39:
 	ADD $1024, R22
 	ADD $-1, R21
 	CMP $1, R21
-	BGE loop39
-done39:
+	BGE loop40
+done40:
 	FMOVQ F7, 64(R19)
 	FMOVQ F8, 64(R20)
 	MOVD score+0(FP), R23
@@ -3281,8 +3500,8 @@ done39:
 	MOVD n_len+24(FP), R25
 	MOVD n_base+16(FP), R2
 	CMP $1, R25
-	BLT done40
-loop40:
+	BLT done41
+loop41:
 	FMOVQ 976(R2), F9
 	WORD $0x6eb0e52a // FCMGT V[10 9 16]
 	WORD $0x4eaa1d55 // ORR V[21 10 10]
@@ -3298,8 +3517,8 @@ loop40:
 	ADD $1024, R2
 	ADD $-1, R25
 	CMP $1, R25
-	BGE loop40
-done40:
+	BGE loop41
+done41:
 	FMOVQ F16, 80(R23)
 	FMOVQ F17, 80(R24)
 	MOVD score+0(FP), R3
@@ -3311,8 +3530,8 @@ done40:
 	MOVD n_len+24(FP), R1
 	MOVD n_base+16(FP), R6
 	CMP $1, R1
-	BLT done41
-loop41:
+	BLT done42
+loop42:
 	FMOVQ 992(R6), F18
 	WORD $0x6eb9e653 // FCMGT V[19 18 25]
 	WORD $0x4eb31e7e // ORR V[30 19 19]
@@ -3328,8 +3547,8 @@ loop41:
 	ADD $1024, R6
 	ADD $-1, R1
 	CMP $1, R1
-	BGE loop41
-done41:
+	BGE loop42
+done42:
 	FMOVQ F25, 96(R3)
 	FMOVQ F26, 96(R0)
 	MOVD score+0(FP), R7
@@ -3341,8 +3560,8 @@ done41:
 	MOVD n_len+24(FP), R5
 	MOVD n_base+16(FP), R10
 	CMP $1, R5
-	BLT done42
-loop42:
+	BLT done43
+loop43:
 	FMOVQ 1008(R10), F27
 	WORD $0x6ea4e77c // FCMGT V[28 27 4]
 	WORD $0x4ebc1f80 // ORR V[0 28 28]
@@ -3358,8 +3577,8 @@ loop42:
 	ADD $1024, R10
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop42
-done42:
+	BGE loop43
+done43:
 	FMOVQ F4, 112(R7)
 	FMOVQ F6, 112(R4)
 	RET
@@ -3371,8 +3590,8 @@ TEXT ·rectifyNEON(SB), NOSPLIT, $0-32
 	MOVD h_base+0(FP), R1
 	MOVD z+24(FP), R2
 	CMP $1, R0
-	BLT done43
-loop43:
+	BLT done44
+loop44:
 	FMOVQ 0(R2), F1
 	WORD $0x4e20f422 // FMAX V[2 1 0]
 	FMOVQ F2, 0(R1)
@@ -3401,8 +3620,8 @@ loop43:
 	ADD $128, R2
 	ADD $-1, R0
 	CMP $1, R0
-	BGE loop43
-done43:
+	BGE loop44
+done44:
 	RET
 
 TEXT ·gateNEON(SB), NOSPLIT, $0-56
@@ -3413,8 +3632,8 @@ TEXT ·gateNEON(SB), NOSPLIT, $0-56
 	MOVD h_base+32(FP), R2
 	MOVD lambda+0(FP), R3
 	CMP $1, R0
-	BLT done44
-loop44:
+	BLT done45
+loop45:
 	FMOVQ 0(R2), F1
 	WORD $0x6ea0e422 // FCMGT V[2 1 0]
 	FMOVQ 0(R1), F3
@@ -3460,8 +3679,8 @@ loop44:
 	ADD $128, R3
 	ADD $-1, R0
 	CMP $1, R0
-	BGE loop44
-done44:
+	BGE loop45
+done45:
 	RET
 
 TEXT ·descendNEON(SB), NOSPLIT, $0-56
@@ -3470,8 +3689,8 @@ TEXT ·descendNEON(SB), NOSPLIT, $0-56
 	MOVD x_base+0(FP), R2
 	MOVD grad_base+24(FP), R3
 	CMP $1, R1
-	BLT done45
-loop45:
+	BLT done46
+loop46:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R0), F1
 	FMOVQ 0(R3), F2
@@ -3636,8 +3855,8 @@ loop45:
 	ADD $128, R3
 	ADD $-1, R1
 	CMP $1, R1
-	BGE loop45
-done45:
+	BGE loop46
+done46:
 	RET
 
 TEXT ·spanNEON(SB), NOSPLIT, $0-80
@@ -3646,8 +3865,8 @@ TEXT ·spanNEON(SB), NOSPLIT, $0-80
 	MOVD stride+48(FP), R2
 	MOVD $0, R3
 	CMP $8, R2
-	BLT done46
-loop46:
+	BLT done47
+loop47:
 	MOVD $0x0, R16
 	VDUP R16, V0.D2
 	MOVD $0x0, R16
@@ -3685,8 +3904,8 @@ loop46:
 	MOVD f_len+64(FP), R5
 	MOVD f_base+56(FP), R6
 	CMP $1, R5
-	BLT done47
-loop47:
+	BLT done48
+loop48:
 	FMOVQ 0(R4), F16
 	FMOVQ 16(R4), F17
 	FMOVQ 32(R4), F18
@@ -3723,8 +3942,8 @@ loop47:
 	ADD $32, R6
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop47
-done47:
+	BGE loop48
+done48:
 	MOVD dst_base+0(FP), R7
 	ADD R3, R7
 	FMOVQ F0, 0(R7)
@@ -3750,22 +3969,22 @@ done47:
 	ADD $64, R3
 	ADD $-8, R2
 	CMP $8, R2
-	BGE loop46
-done46:
+	BGE loop47
+done47:
 	RET
 
 TEXT ·combineNEON(SB), NOSPLIT, $0-136
 	MOVD stride+128(FP), R0
 	MOVD $0, R1
 	CMP $8, R0
-	BLT done48
-loop48:
+	BLT done49
+loop49:
 	MOVD at_base+24(FP), R2
 	MOVD at_len+32(FP), R3
 	MOVD src_base+48(FP), R4
 	CMP $4, R3
-	BLT done49
-loop49:
+	BLT done50
+loop50:
 	MOVD $0x0, R16
 	VDUP R16, V0.D2
 	MOVD $0x0, R16
@@ -3807,8 +4026,8 @@ loop49:
 	MOVD pick_len+88(FP), R10
 	MOVD pick_base+80(FP), R11
 	CMP $1, R10
-	BLT done50
-loop50:
+	BLT done51
+loop51:
 	MOVW 0(R11), R12
 	LSL $3, R12, R13
 	FMOVQ 0(R9), F16
@@ -3850,8 +4069,8 @@ loop50:
 	ADD $4, R11
 	ADD $-1, R10
 	CMP $1, R10
-	BGE loop50
-done50:
+	BGE loop51
+done51:
 	MOVD dst_base+0(FP), R21
 	ADD R1, R21
 	MOVW 0(R2), R22
@@ -3935,11 +4154,11 @@ done50:
 	ADD R21, R4
 	ADD $-4, R3
 	CMP $4, R3
-	BGE loop49
-done49:
+	BGE loop50
+done50:
 	CMP $1, R3
-	BLT done51
-loop51:
+	BLT done52
+loop52:
 	MOVD $0x0, R16
 	VDUP R16, V22.D2
 	MOVD $0x0, R16
@@ -3957,8 +4176,8 @@ loop51:
 	MOVD pick_len+88(FP), R7
 	MOVD pick_base+80(FP), R6
 	CMP $1, R7
-	BLT done52
-loop52:
+	BLT done53
+loop53:
 	MOVW 0(R6), R19
 	LSL $3, R19, R13
 	FMOVQ 0(R14), F18
@@ -3976,8 +4195,8 @@ loop52:
 	ADD $4, R6
 	ADD $-1, R7
 	CMP $1, R7
-	BGE loop52
-done52:
+	BGE loop53
+done53:
 	MOVD dst_base+0(FP), R20
 	ADD R1, R20
 	MOVW 0(R2), R8
@@ -4001,13 +4220,13 @@ done52:
 	ADD R11, R4
 	ADD $-1, R3
 	CMP $1, R3
-	BGE loop51
-done51:
+	BGE loop52
+done52:
 	ADD $64, R1
 	ADD $-8, R0
 	CMP $8, R0
-	BGE loop48
-done48:
+	BGE loop49
+done49:
 	RET
 
 TEXT ·narrowNEON(SB), NOSPLIT, $0-80
@@ -4018,8 +4237,8 @@ TEXT ·narrowNEON(SB), NOSPLIT, $0-80
 	MOVD scale_base+56(FP), R4
 	MOVD dst_base+0(FP), R5
 	CMP $1, R3
-	BLT done53
-loop53:
+	BLT done54
+loop54:
 	MOVD $0(R4), R16
 	VLD1R (R16), [V0.D2]
 	FMOVQ 0(R0), F1
@@ -4043,8 +4262,8 @@ loop53:
 	ADD $32, R5
 	ADD $-1, R3
 	CMP $1, R3
-	BGE loop53
-done53:
+	BGE loop54
+done54:
 	RET
 
 TEXT ·axpyNEON(SB), NOSPLIT, $0-56
@@ -4054,8 +4273,8 @@ TEXT ·axpyNEON(SB), NOSPLIT, $0-56
 	MOVD dst_base+0(FP), R1
 	MOVD x_len+32(FP), R2
 	CMP $8, R2
-	BLT done54
-loop54:
+	BLT done55
+loop55:
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R0), F2
 	WORD $0x4e60cc41 // FMLA V[1 2 0]
@@ -4076,11 +4295,11 @@ loop54:
 	ADD $64, R1
 	ADD $-8, R2
 	CMP $8, R2
-	BGE loop54
-done54:
+	BGE loop55
+done55:
 	CMP $2, R2
-	BLT done55
-loop55:
+	BLT done56
+loop56:
 	FMOVQ 0(R1), F9
 	FMOVQ 0(R0), F10
 	WORD $0x4e60cd49 // FMLA V[9 10 0]
@@ -4089,11 +4308,11 @@ loop55:
 	ADD $16, R1
 	ADD $-2, R2
 	CMP $2, R2
-	BGE loop55
-done55:
+	BGE loop56
+done56:
 	CMP $1, R2
-	BLT done56
-loop56:
+	BLT done57
+loop57:
 	FMOVD 0(R1), F11
 	FMOVD 0(R0), F12
 	WORD $0x4e60cd8b // FMLA V[11 12 0]
@@ -4102,8 +4321,8 @@ loop56:
 	ADD $8, R1
 	ADD $-1, R2
 	CMP $1, R2
-	BGE loop56
-done56:
+	BGE loop57
+done57:
 	RET
 
 TEXT ·dotNEON(SB), NOSPLIT, $0-56
@@ -4119,8 +4338,8 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-56
 	MOVD y_base+24(FP), R1
 	MOVD x_len+8(FP), R2
 	CMP $8, R2
-	BLT done57
-loop57:
+	BLT done58
+loop58:
 	FMOVQ 0(R0), F4
 	FMOVQ 0(R1), F5
 	WORD $0x4e65cc80 // FMLA V[0 4 5]
@@ -4137,11 +4356,11 @@ loop57:
 	ADD $64, R1
 	ADD $-8, R2
 	CMP $8, R2
-	BGE loop57
-done57:
+	BGE loop58
+done58:
 	CMP $2, R2
-	BLT done58
-loop58:
+	BLT done59
+loop59:
 	FMOVQ 0(R0), F12
 	FMOVQ 0(R1), F13
 	WORD $0x4e6dcd80 // FMLA V[0 12 13]
@@ -4149,11 +4368,11 @@ loop58:
 	ADD $16, R1
 	ADD $-2, R2
 	CMP $2, R2
-	BGE loop58
-done58:
+	BGE loop59
+done59:
 	CMP $1, R2
-	BLT done59
-loop59:
+	BLT done60
+loop60:
 	FMOVD 0(R0), F14
 	FMOVD 0(R1), F15
 	WORD $0x4e6fcdc0 // FMLA V[0 14 15]
@@ -4161,8 +4380,8 @@ loop59:
 	ADD $8, R1
 	ADD $-1, R2
 	CMP $1, R2
-	BGE loop59
-done59:
+	BGE loop60
+done60:
 	WORD $0x4e61d410 // FADD V[16 0 1]
 	WORD $0x4e63d451 // FADD V[17 2 3]
 	WORD $0x4e71d612 // FADD V[18 16 17]

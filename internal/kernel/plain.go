@@ -4,7 +4,7 @@ import "math"
 
 // plain is the set of twins. It runs anywhere, and the others are tested against it.
 var plain = set{
-	"plain Go", gatherGo, scatterGo, seatGo, relaxGo, cornerGo, advanceGo, topGo,
+	"plain Go", gatherGo, scatterGo, seatGo, relaxGo, adoptGo, cornerGo, advanceGo, topGo,
 	rectifyGo, gateGo, descendGo, spanGo, combineGo, narrowGo, axpyGo, dotGo,
 }
 
@@ -75,6 +75,23 @@ func relaxGo(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums) {
 		}
 		s.Bound[i] += float64(bound)
 		s.Slack[i] += float64(slack)
+	}
+}
+
+func adoptGo(a []Vec, n []Neuron) {
+	for r := range a {
+		v := &n[r]
+		for i, lambda := range &v.Best {
+			switch {
+			case lambda != lambda:
+			case v.Hi[i] <= 0:
+				v.Param[i] = -lambda
+			case v.Lo[i] >= 0:
+				v.Param[i] = a[r][i] - lambda
+			case a[r][i] > 0:
+				v.Param[i] = min(max(lambda/a[r][i], 0), 1)
+			}
+		}
 	}
 }
 

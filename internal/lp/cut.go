@@ -15,14 +15,12 @@ type Cut struct {
 	// Neuron is the ReLU that an ideal cut bounds from above. It is the last of Cols,
 	// with the coefficient 1. It is −1 for a tangent to the ball.
 	Neuron int32
-	// Subset holds, in rising order, the values that keep their weights in the
-	// neuron's row, and Pivot is the one that keeps a part.
-	Subset []int32
-	Pivot  int32
-
-	Cols  []int32
-	Coefs []float64
-	Const float64
+	Cols   []int32
+	Coefs  []float64
+	Const  float64
+	// Spare is how much higher Const could be. It covers the rounding of restating the cut
+	// over the original inputs.
+	Spare float64
 }
 
 // A UsedCut is a cut with its multiplier in a Solution.
@@ -31,40 +29,39 @@ type UsedCut struct {
 	Multiplier float64
 }
 
-// IdealCut returns the cut that a ReLU, a subset and a pivot name, for bounds as in
-// NewRelaxation. It is valid for any names, and for the right ones it is a facet of
-// the ReLU's convex hull over the box of its row's values: a cut of Anderson et al.
-// with the binary variable projected out.
-func IdealCut(net *network.Net, lo, hi []float64, neuron int32, subset []int32, pivot int32) *Cut {
-	l := slices.IndexFunc(net.Layers, func(l network.Layer) bool { return int(neuron) < l.First+l.Size })
-	layer := &net.Layers[l]
-	least, most := valueBounds(net, lo, hi)
-	cut := &Cut{Neuron: neuron, Subset: slices.Sorted(slices.Values(subset)), Pivot: pivot}
-	cut.derive(layer, netRows(layer)[int(neuron)-layer.First], least, most)
-	return cut
+// A Mason makes cuts on the ReLUs of one network, for bounds as in NewRelaxation.
+type Mason struct {
+	net         *network.Net
+	least, most []float64
+	rows        [][]netRow
 }
 
-// derive fills in the row of an ideal cut. Whatever its slopes c are, relu(z) − c·x
-// is at most the greater of max(−c·x) and max(z − c·x) over the box.
-func (c *Cut) derive(layer *network.Layer, row netRow, least, most []float64) {
-	kept := func(v int32) bool { _, found := slices.BinarySearch(c.Subset, v); return found }
-	level := row.bias() // the row, with the subset at its least and the rest at their most
-	for k, v := range row.block.Cols {
-		if w := row.weight(k); kept(v) {
-			level += min(w*least[v], w*most[v])
-		} else {
-			level += max(w*least[v], w*most[v])
-		}
+// NewMason returns a mason, which several goroutines may use.
+func NewMason(net *network.Net, lo, hi []float64) *Mason {
+	m := &Mason{net: net}
+	m.least, m.most = valueBounds(net, lo, hi)
+	for l := range net.Layers {
+		m.rows = append(m.rows, netRows(&net.Layers[l]))
 	}
+	return m
+}
+
+// Cut returns the lowest cut on a ReLU that has the given slope on each value of its row.
+func (m *Mason) Cut(neuron int32, slope func(value int32) float64) *Cut {
+	l := slices.IndexFunc(m.net.Layers, func(l network.Layer) bool { return int(neuron) < l.First+l.Size })
+	layer := &m.net.Layers[l]
+	return derive(neuron, layer, m.rows[l][int(neuron)-layer.First], m.least, m.most, func(v int32, _ float64) float64 { return slope(v) })
+}
+
+// derive makes a cut from slopes, which may depend on the row's weights. Whatever its slopes c
+// are, relu(z) − c·x is at most the greater of max(−c·x) and max(z − c·x) over the box.
+func derive(neuron int32, layer *network.Layer, row netRow, least, most []float64, slopeOf func(v int32, weight float64) float64) *Cut {
+	c := &Cut{Neuron: neuron}
 	off, on := 0.0, row.bias()
 	size, largest := math.Abs(on), 0.0
 	for k, v := range row.block.Cols {
-		w, slope := row.weight(k), 0.0
-		if kept(v) {
-			slope = w
-		} else if v == c.Pivot && level > 0 {
-			slope = math.Copysign(min(level/(most[v]-least[v]), math.Abs(w)), w)
-		}
+		w := row.weight(k)
+		slope := min(max(slopeOf(v, w), min(w, 0)), max(w, 0)) // any more would only raise the cut
 		if slope != 0 {
 			c.Cols, c.Coefs = append(c.Cols, v), append(c.Coefs, -slope)
 		}
@@ -80,8 +77,10 @@ func (c *Cut) derive(layer *network.Layer, row netRow, least, most []float64) {
 	if b := row.block; b.Drift != nil {
 		doubt += b.Drift[row.index] * largest
 	}
-	c.Cols, c.Coefs = append(c.Cols, c.Neuron), append(c.Coefs, 1)
-	c.Const = -(max(off, on+doubt) + roundoff(len(row.block.Cols), size+doubt))
+	c.Cols, c.Coefs = append(c.Cols, neuron), append(c.Coefs, 1)
+	c.Spare = doubt + 1e-10*size
+	c.Const = -(max(off, on+doubt) + roundoff(len(row.block.Cols), size+doubt) + c.Spare)
+	return c
 }
 
 // roundoff bounds the error of a sum of n products, with a few operations more,
@@ -103,7 +102,7 @@ func tangent(b *query.Ball, x []float64) *Cut {
 	if !(length > b.Radius*nearly) {
 		return nil
 	}
-	cut := &Cut{Neuron: -1, Pivot: -1}
+	cut := &Cut{Neuron: -1}
 	norm, size := 0.0, 0.0 // norm is the dual norm of g
 	for j, center := range b.Center {
 		g := (x[j] - center) / b.Scale[j] / length

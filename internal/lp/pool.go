@@ -118,7 +118,9 @@ func (r *Relaxation) readCuts(scale float64) {
 
 // deepest returns the ideal cut on value v that the point violates most, if that is by
 // at least enough. Terms join the subset from the lowest level up, while the row, with them
-// at their least and the others at their most, is not negative.
+// at their least and the others at their most, is not negative. They keep their weights,
+// and the next keeps a part. That is a facet of the ReLU's convex hull over the box of its row's
+// values: a cut of Anderson et al., with the binary variable projected out.
 func (p *pool) deepest(layer *network.Layer, row netRow, v int, least, most, point []float64, enough float64) *Cut {
 	order, room := p.order[:0], row.bias()
 	for k, j := range row.block.Cols {
@@ -139,12 +141,19 @@ func (p *pool) deepest(layer *network.Layer, row netRow, v int, least, most, poi
 		if point[v]-(height+room*s.level) < enough {
 			break
 		}
-		cut := &Cut{Neuron: int32(v), Pivot: s.value, Subset: make([]int32, k)}
-		for i := range k {
-			cut.Subset[i] = order[i].value
+		subset := make([]int32, k)
+		for i := range subset {
+			subset[i] = order[i].value
 		}
-		slices.Sort(cut.Subset)
-		cut.derive(layer, row, least, most)
+		slices.Sort(subset)
+		cut := derive(int32(v), layer, row, least, most, func(j int32, weight float64) float64 {
+			if _, kept := slices.BinarySearch(subset, j); kept {
+				return weight
+			} else if j == s.value {
+				return weight * room / s.width
+			}
+			return 0
+		})
 		if cut.At(point) > enough/2 { // the row's own error may have used it up
 			return cut
 		}
@@ -153,16 +162,14 @@ func (p *pool) deepest(layer *network.Layer, row netRow, v int, least, most, poi
 	return nil
 }
 
-// FirstLayerCuts returns the deepest ideal cut on each ReLU of the first layer that a point
-// violates by at least enough. The point and the bounds are indexed by value, and enough
-// by neuron.
-func FirstLayerCuts(net *network.Net, lo, hi, point, enough []float64) (cuts []*Cut) {
+// FirstLayer returns the deepest ideal cut on each ReLU of the first layer that a point
+// violates by at least enough. The point is indexed by value, and enough by neuron.
+func (m *Mason) FirstLayer(point, enough []float64) (cuts []*Cut) {
 	var p pool
-	layer := &net.Layers[0]
-	least, most := valueBounds(net, lo, hi)
-	for i, row := range netRows(layer) {
-		if enough[i] < hi[layer.First+i] {
-			if cut := p.deepest(layer, row, layer.First+i, least, most, point, enough[i]); cut != nil {
+	layer := &m.net.Layers[0]
+	for i, row := range m.rows[0] {
+		if enough[i] < m.most[layer.First+i] {
+			if cut := p.deepest(layer, row, layer.First+i, m.least, m.most, point, enough[i]); cut != nil {
 				cuts = append(cuts, cut)
 			}
 		}

@@ -239,16 +239,23 @@ func TestIdealCutsHoldAndHelp(t *testing.T) {
 			helped++
 		}
 		for _, c := range s.Cuts {
-			again := IdealCut(n.net, n.lo, n.hi, c.Neuron, c.Subset, c.Pivot)
+			mason := NewMason(n.net, n.lo, n.hi)
+			again := mason.Cut(c.Neuron, func(v int32) float64 {
+				if k := slices.Index(c.Cols, v); k >= 0 {
+					return -c.Coefs[k]
+				}
+				return 0
+			})
 			if !slices.Equal(again.Coefs, c.Coefs) || again.Const != c.Const {
 				t.Fatalf("seed %d: %v was made again as %v", seed, c.Cut, again)
 			}
+			arbitrary := mason.Cut(c.Neuron, func(int32) float64 { return rng.NormFloat64() })
 			for range 200 {
 				x := make([]float64, 3)
 				for j := range x {
 					x[j] = min(max(rng.NormFloat64()*2, -1), 1)
 				}
-				if by := c.At(tiny.Eval(n.neurons, x)); by > 0 {
+				if by := max(c.At(tiny.Eval(n.neurons, x)), arbitrary.At(tiny.Eval(n.neurons, x))); by > 0 {
 					t.Fatalf("seed %d: %v cuts off %v by %g", seed, c.Cut, x, by)
 				}
 			}

@@ -126,10 +126,14 @@ func (d *decoder) vector(v *Vector) {
 	case float32Type:
 		b := d.take(4 * d.count(4))
 		v.F32 = slices.Grow(v.F32, len(b)/4)[:len(b)/4]
-		for i := range v.F32 {
-			v.F32[i] = math.Float32frombits(le.Uint32(b[4*i:]))
-			d.require(v.F32[i]-v.F32[i] == 0)
+		// Adding one to an exponent of all ones, as NaN and Inf have, carries into the top bit.
+		const exponent, one = 0x7f80_0000, 1 << 23
+		var carries uint32
+		for i, out := 0, v.F32; i < len(out) && len(b) >= 4; i, b = i+1, b[4:] {
+			bits := le.Uint32(b)
+			out[i], carries = math.Float32frombits(bits), carries|(bits&exponent+one)
 		}
+		d.require(carries>>31 == 0)
 	case float64Type:
 		v.F64 = list(d, v.F64, 8, d.finite)
 	case rationalType:
@@ -139,7 +143,7 @@ func (d *decoder) vector(v *Vector) {
 
 func (d *decoder) dual(dual *Dual) {
 	d.vector(&dual.Mu)
-	dual.Frame = d.id()
+	dual.Frame, dual.Cuts = d.id(), dual.Cuts[:0]
 	d.vector(&dual.Lambda)
 }
 
@@ -174,13 +178,15 @@ func (d *decoder) nodes(dst []Node) []Node {
 
 // outline reads the fields of a step that have a fixed size.
 func (d *decoder) outline(o *Outline) {
-	*o = Outline{Kind: Kind(d.tag(byte(Frame))), ID: d.id(), Parent: d.id(), Clause: NoClause}
+	*o = Outline{Kind: Kind(d.tag(byte(Cut))), ID: d.id(), Parent: d.id(), Clause: NoClause}
 	d.require(o.Kind != 0 && o.Parent < o.ID && (o.Parent == 0) == (o.Kind == Root || o.Kind == Frame))
 	switch o.Kind {
 	case Root:
 		o.Region = int32(d.int())
 	case Split, Lemma:
 		o.Value, o.Point, o.Side = int32(d.int()), d.finite(), Side(d.tag(byte(Upper)))
+	case Cut:
+		o.Value, o.Point = int32(d.int()), d.finite()
 	case Case:
 		o.Clause, o.Choice, o.Alternative = int32(d.int()), int32(d.int()), int32(d.int())
 	case Shrink, Leaf:
@@ -197,7 +203,14 @@ func (d *decoder) body(kind Kind, b *Body) {
 		b.Lo, b.Hi = list(d, b.Lo, 8, d.float), list(d, b.Hi, 8, d.float)
 		d.dual(&b.Dual)
 	case Leaf:
-		d.dual(&b.Dual)
+		if d.dual(&b.Dual); len(d.b) > 0 {
+			b.Dual.Cuts = list(d, b.Dual.Cuts, 1, d.id)
+			d.vector(&b.Dual.Weights)
+			d.require(b.Dual.Weights.Len() == len(b.Dual.Cuts))
+		}
+	case Cut:
+		b.Values, b.Slopes = d.indices(b.Values, math.MaxInt32), list(d, b.Slopes, 8, d.finite)
+		d.require(len(b.Values) == len(b.Slopes))
 	case Lemma:
 		b.Nodes = d.nodes(b.Nodes)
 	case Frame:

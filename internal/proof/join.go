@@ -10,12 +10,17 @@ func (l *Log) Graft(f *File, under ID) (ids []ID, err error) {
 		body Body
 		tree Tree
 	)
-	dual := func(d Dual) Dual {
-		if d.Frame >= ID(len(ids)) {
-			err = fmt.Errorf("%w: a step refers to a frame that is not there", ErrDamaged)
-			return Dual{}
+	rename := func(id *ID) {
+		if *id >= ID(len(ids)) {
+			*id, err = 0, fmt.Errorf("%w: a step refers to one that is not there", ErrDamaged)
 		}
-		d.Frame = ids[d.Frame]
+		*id = ids[*id]
+	}
+	dual := func(d Dual) Dual {
+		rename(&d.Frame)
+		for i := range d.Cuts {
+			rename(&d.Cuts[i])
+		}
 		return d
 	}
 	for i := 0; i < len(f.Steps) && err == nil; i++ {
@@ -40,6 +45,8 @@ func (l *Log) Graft(f *File, under ID) (ids []ID, err error) {
 			l.Leaf(parent, int(s.Clause), dual(body.Dual))
 		case Frame:
 			*id = l.Frame(body.Values)
+		case Cut:
+			*id = l.Cut(parent, s.Value, s.Point, body.Values, body.Slopes)
 		case Lemma:
 			tree.Reset()
 			for _, n := range body.Nodes {

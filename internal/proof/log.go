@@ -94,7 +94,26 @@ func (l *Log) Leaf(parent ID, clause int, d Dual) {
 		return
 	}
 	id, b := l.begin(Leaf, parent)
-	l.finish(id, appendDual(appendInt(b, clause+1), &d))
+	if b = appendDual(appendInt(b, clause+1), &d); len(d.Cuts) > 0 {
+		b = appendInt(b, len(d.Cuts))
+		for _, cut := range d.Cuts {
+			b = binary.AppendUvarint(b, uint64(cut))
+		}
+		b = appendVector(b, &d.Weights)
+	}
+	l.finish(id, b)
+}
+
+// Cut says that, in the parent, a neuron's value is at most constant + Σ slope·value, over
+// inputs and earlier neurons. Plain substitution must show that this is at least zero, and at
+// least the neuron's argument. It changes no state, but any Leaf below the parent may use it.
+func (l *Log) Cut(parent ID, neuron int32, constant float64, values []int32, slopes []float64) ID {
+	if l == nil {
+		return 0
+	}
+	id, b := l.begin(Cut, parent)
+	b = appendFloat(appendInt(b, int(neuron)), constant)
+	return l.finish(id, appendFloats(appendIndices(b, values), slopes))
 }
 
 // Lemma proves by the tree that, in the parent, bound is a lower or an upper

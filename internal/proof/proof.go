@@ -82,6 +82,7 @@ const (
 	Leaf
 	Lemma
 	Frame
+	Cut
 )
 
 // A Side is one end of an interval.
@@ -149,6 +150,9 @@ type Dual struct {
 	// Lambda is for a prefix of the frame. Any other neuron passes through by its
 	// nearer phase if it is settled, and gets zero if it is not.
 	Lambda Vector
+	// Cuts lists Cut steps, which only a Leaf may use, and Weights ≥ 0 has one for each.
+	Cuts    []ID
+	Weights Vector
 }
 
 // An Outline is the part of a step that a File keeps in memory. The kind says
@@ -156,7 +160,8 @@ type Dual struct {
 type Outline struct {
 	ID, Parent ID
 	// Point is a Split's point or a Lemma's bound, and so the new Side of Value.
-	// The part of a split that lies above the point has the side Lower.
+	// The part of a split that lies above the point has the side Lower. For a Cut it
+	// is the constant.
 	Point float64
 	Value int32
 	Side  Side
@@ -178,6 +183,7 @@ type Body struct {
 	Dual   Dual
 	Nodes  []Node
 	Values []int32
+	Slopes []float64
 
 	raw []byte
 }

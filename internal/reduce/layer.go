@@ -42,7 +42,7 @@ func (b *Builder) reduceLayer(layer *network.Layer, final bool) {
 		if !settled {
 			b.chosen = append(b.chosen, int32(i))
 		}
-		if b.Claims != nil && layer.Kind == network.ReLU {
+		if b.Claims != nil && layer.Kind == network.ReLU && r.name != Unnamed {
 			claim := proof.Claim{Value: r.name, Lo: r.lo, Hi: r.hi, Settled: settled, LoHint: r.hints[0], HiHint: r.hints[1]}
 			*b.Claims = append(*b.Claims, claim)
 		}

@@ -7,6 +7,7 @@ import (
 	"holdfast/internal/bound"
 	"holdfast/internal/lp"
 	"holdfast/internal/network"
+	"holdfast/internal/proof"
 	"holdfast/internal/reduce"
 )
 
@@ -18,62 +19,88 @@ import (
 var cutRates = bound.Rates{Alpha: 0.2, Beta: 0.15, Weight: 0.1, Decay: 0.97}
 
 // Strengthen returns the scene with ideal cuts on its first layer, and the nodes that stay
-// open on it. The scene is nil if there is no cut to be had. No proof may be under way.
+// open on it. The scene is nil if there is no cut to be had.
 func (t *Team) Strengthen(base *Scene, roots []*Node) (s *Scene, open []*Node) {
 	const rounds, steps = 5, 100
 	if len(base.Net.Layers) < 2 || base.Net.Layers[0].Kind != network.ReLU {
 		return nil, nil
 	}
-	w, goals := t.workers[0], make([]*Goal, len(roots))
-	for i, n := range roots {
-		goals[i] = n.Goal
-	}
-	// The cuts are found for the worst few clauses.
-	roots = slices.SortedFunc(slices.Values(roots), func(a, b *Node) int { return worstLast(b, a) })
-	c := cutter{worker: w, base: base, goals: make([]*Goal, min(len(roots), 4))}
-	for i := range c.goals {
-		c.goals[i] = roots[i].Goal
-	}
-	for round := 0; round < rounds && w.bind(base.Net) && c.separate(s, steps); round++ {
+	c := t.newCutter(base, roots)
+	for round := 0; round < rounds && c.separate(s, steps); round++ {
 		if s != nil {
 			t.Drop(s)
 		}
-		with := *base
-		with.Net = base.Net.WithCuts(c.rows())
-		if s = t.Reduce(&with, Effort{keep: true}); s == nil || s.Net.Empty {
+		if s = c.scene(t); s == nil {
 			return nil, nil
 		}
 	}
 	if s == nil {
 		return nil, nil
 	}
-	return s, t.boundAt(s, Roots(s, goals), 2*steps, cutRates)
+	c.state(s)
+	return s, t.boundAt(s, Roots(s, Goals(roots)), 2*steps, cutRates)
+}
+
+// newCutter returns one that serves the worst few of the roots.
+func (t *Team) newCutter(base *Scene, roots []*Node) *cutter {
+	const few = 4
+	roots = slices.SortedFunc(slices.Values(roots), func(a, b *Node) int { return worstLast(b, a) })
+	w := t.workers[0]
+	return &cutter{worker: w, base: base, goals: Goals(roots[:min(len(roots), few)]), mason: w.newMason(base)}
+}
+
+func (w *worker) newMason(s *Scene) *lp.Mason {
+	w.precise.Pose(s.Net, nil)
+	return lp.NewMason(&s.Net.Net, w.precise.Lo, w.precise.Hi)
 }
 
 type cutter struct {
 	*worker
 	base  *Scene
 	goals []*Goal
-	cuts  []*lp.Cut
+	mason *lp.Mason
+	// built holds the cuts of the last scene.
+	cuts, built []*lp.Cut
 	// weights holds, for each goal, how hard its bound pulls each first-layer neuron upward.
 	weights [][]float64
 }
 
-// rows scales each cut by a power of two near its neuron's weight, so that β is about one.
-func (c *cutter) rows() []reduce.Cut {
-	rows := make([]reduce.Cut, len(c.cuts))
+// A stated is a cut of a scene: its step in the proof, and what its row is multiplied by.
+type stated struct {
+	step  proof.ID
+	scale float64
+}
+
+// scene returns the base with the cuts, or nil. Each is scaled by a power of two near its
+// neuron's weight, so that β is about one.
+func (c *cutter) scene(t *Team) *Scene {
+	rows, all := make([]reduce.Cut, len(c.cuts)), make([]stated, len(c.cuts))
 	for i, cut := range c.cuts {
 		weight := 0.0
 		for _, weights := range c.weights {
 			weight = max(weight, weights[int(cut.Neuron)-c.base.Net.Inputs])
 		}
 		scale := math.Ldexp(1, min(max(math.Ilogb(weight), -40), 40))
-		rows[i] = reduce.Cut{Cols: cut.Cols, Coefs: slices.Clone(cut.Coefs), Const: cut.Const * scale}
+		rows[i], all[i].scale = reduce.Cut{Cols: cut.Cols, Coefs: slices.Clone(cut.Coefs), Const: cut.Const * scale}, scale
 		for k := range rows[i].Coefs {
 			rows[i].Coefs[k] *= scale
 		}
 	}
-	return rows
+	with := *c.base
+	with.Net = with.Net.WithCuts(rows)
+	s := t.Reduce(&with, Effort{keep: true})
+	if s == nil || s.Net.Empty {
+		return nil
+	}
+	s.cuts, c.built = all, slices.Clone(c.cuts)
+	return s
+}
+
+// state tells the proof of the cuts of a scene that is to be searched.
+func (c *cutter) state(s *Scene) {
+	for i := 0; i < len(s.cuts) && c.log != nil; i++ {
+		s.cuts[i].step = c.logCut(c.base.Net, s.state, c.built[i])
+	}
 }
 
 // separate bounds the goals on the scene with the cuts so far, if any. It drops the cuts
@@ -166,5 +193,5 @@ func (c *cutter) violated(point, weights []float64) []*lp.Cut {
 			enough[v] = math.Inf(1)
 		}
 	}
-	return lp.FirstLayerCuts(&net.Net, p.Lo, p.Hi, point, enough)
+	return c.mason.FirstLayer(point, enough)
 }

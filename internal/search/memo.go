@@ -19,6 +19,9 @@ type Memo struct {
 	// lemmas holds the last lemma on each side of each neuron, and trees each clause's last tree.
 	lemmas map[int32]*[2]proof.ID
 	trees  map[int]*sketch
+	// cuts holds the cuts on each state, and last is the state that the last leaf's tree is on.
+	cuts map[proof.ID][]proof.ID
+	last proof.ID
 	// plant fills the trees, which is left until they are wanted.
 	plant func()
 
@@ -49,7 +52,7 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 		m := of[s.Parent]
 		switch {
 		case s.Kind == proof.Root:
-			m = &Memo{file: file, rename: rename, lemmas: map[int32]*[2]proof.ID{}, trees: map[int]*sketch{}}
+			m = &Memo{file: file, rename: rename, lemmas: map[int32]*[2]proof.ID{}, trees: map[int]*sketch{}, cuts: map[proof.ID][]proof.ID{}}
 			memos[int(s.Region)], base[s.ID] = m, s.ID
 		case m == nil:
 		case s.Kind == proof.Bounds && base[s.Parent] == s.Parent:
@@ -61,7 +64,9 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 		case s.Kind == proof.Lemma && base[s.Parent] == s.Parent:
 			m.addLemma(s)
 		case s.Kind == proof.Leaf && base[s.Parent] != 0 && s.Clause != proof.NoClause:
-			leaves = append(leaves, s)
+			leaves, m.last = append(leaves, s), base[s.Parent]
+		case s.Kind == proof.Cut:
+			m.cuts[s.Parent] = append(m.cuts[s.Parent], s.ID)
 		}
 		of[s.ID] = m
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"holdfast/internal/bound"
+	"holdfast/internal/lp"
 )
 
 const (
@@ -115,12 +116,15 @@ func (w *worker) repeatPrecisely(s *Scene, n *Node, lane int, mu []float32, targ
 	}
 	w.precise.Pose(s.Net, n.splits)
 	w.precise.Follow(&w.batch, lane)
-	return w.confirms(s, n, weights, target)
+	return w.confirms(s, n, weights, nil, target)
 }
 
 // confirms runs the float64 pass that has been posed, on the given weights of the
-// node's rows. It is closes for that pass.
-func (w *worker) confirms(s *Scene, n *Node, mu []float64, target float64) bool {
+// node's rows and of some cuts. It is closes for that pass.
+func (w *worker) confirms(s *Scene, n *Node, mu []float64, cuts []lp.UsedCut, target float64) bool {
+	for _, c := range cuts {
+		w.precise.AddCut(c.Multiplier, c.Const, c.Cols, c.Coefs)
+	}
 	weighted := false
 	for i, row := range n.Goal.Rows {
 		w.precise.AddRow(row, mu[i])
@@ -135,7 +139,7 @@ func (w *worker) confirms(s *Scene, n *Node, mu []float64, target float64) bool 
 		return false
 	}
 	if w.log != nil {
-		w.log.Leaf(n.state, n.Goal.Index, w.preciseDual(s, mu))
+		w.log.Leaf(n.state, n.Goal.Index, w.preciseDual(s, mu, cuts))
 	}
 	return true
 }

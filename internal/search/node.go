@@ -53,6 +53,15 @@ func Roots(s *Scene, goals []*Goal) []*Node {
 	return nodes
 }
 
+// Goals returns the nodes' goals.
+func Goals(nodes []*Node) []*Goal {
+	goals := make([]*Goal, len(nodes))
+	for i, n := range nodes {
+		goals[i] = n.Goal
+	}
+	return goals
+}
+
 // bytes estimates what a waiting node holds. Two children share their parameters.
 func (n *Node) bytes() int64 {
 	const fixed = 200

@@ -27,7 +27,8 @@ type replay struct {
 	waiting, open []*Node
 	steps         []proof.ID
 	// tuning is the gradient steps that a pass may be followed by.
-	tuning int
+	tuning   int
+	recutter *recutter
 }
 
 // Replay splits a root as the memo's tree for the given clause was, and bounds each
@@ -58,6 +59,7 @@ func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int) []*Node {
 	var parts []part
 	largest := max(leaves/(partsPerWorker*len(t.workers)), 4*bound.Lanes)
 	first.unfold(&start, k, func(k *sketch) bool { return int(k.leaves) > largest }, func(n *Node, k *sketch) { parts = append(parts, part{n, k}) })
+	first.recutter = nil
 	replays := slices.Repeat([]replay{first}, len(t.workers))
 	t.each(nil, len(parts), int64(largest)*bound.Cost(s.Net)/bound.Lanes, func(w *worker, i int) {
 		r := &replays[slices.Index(t.workers, w)]
@@ -132,12 +134,12 @@ func (r *replay) flush() {
 	}
 	r.load(r.waiting)
 	for lane := range r.waiting {
-		r.adopt(r.memo, lane, &r.recall.bodies[lane].Dual)
+		r.adopt(r.scene, r.memo, lane, &r.recall.bodies[lane].Dual)
 	}
 	closed := r.climb(r.scene, r.waiting, r.tuning, warmRates)
 	for lane, n := range r.waiting {
 		switch {
-		case closed[lane]:
+		case closed[lane] || r.closesWithCuts(n, &r.recall.bodies[lane].Dual):
 			continue
 		case len(n.params.Weights) > 0 && slices.Max(n.params.Weights) == 0: // it bounded no margin
 			n.params.Weights = nil

@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/bound"
 	"holdfast/internal/crew"
 	"holdfast/internal/kernel"
+	"holdfast/internal/lp"
 	"holdfast/internal/network"
 	"holdfast/internal/proof"
 	"holdfast/internal/reduce"
@@ -196,7 +197,10 @@ type worker struct {
 	counting        []int32
 	claims          []proof.Claim
 	singles         []float32
+	cutSingles      []float32
+	cutIDs          []proof.ID
 	doubles         []float64
+	logged          map[*lp.Cut]proof.ID
 	recall          recall
 	boxes           boxScratch
 }

@@ -21,6 +21,9 @@ type Scene struct {
 	past         *history
 	// parallel is set if bounds are to be a zonotope's.
 	parallel bool
+	// cuts is set if the last hidden layer is cuts, and recalled if they are an earlier proof's.
+	cuts     []stated
+	recalled []proof.ID
 	// lead is the point that has come closest to a violation, which the attack starts from.
 	lead *lead
 }
@@ -126,37 +129,6 @@ func (t *Team) reduce(b *reduce.Builder, from *Scene, state proof.ID, lo, hi []f
 		w.log.Leaf(s.state, proof.NoClause, proof.Dual{})
 	}
 	return s
-}
-
-// logFrame lists the scene's neurons in the proof, if there is one.
-func (w *worker) logFrame(s *Scene) {
-	if w.log != nil {
-		s.frame = w.log.Frame(named(s.Net, slices.Clone(s.Net.Names[:s.Net.Hidden()])))
-	}
-}
-
-// named drops, from a list with an entry for each hidden neuron, the linear
-// values: a proof does not speak of them.
-func named[T any](n *reduce.Net, list []T) []T {
-	kept := 0
-	for i := range n.Layers[:len(n.Layers)-1] {
-		if layer := &n.Layers[i]; layer.Kind != network.Linear {
-			kept += copy(list[kept:], list[layer.First-n.Inputs:][:layer.Size])
-		}
-	}
-	return list[:kept]
-}
-
-// laneDual returns the multipliers of a lane's last pass. They last until the next call.
-func (w *worker) laneDual(s *Scene, lane int, mu []float32) proof.Dual {
-	w.singles = w.batch.Multipliers(w.singles[:0], lane)
-	return proof.Dual{Mu: proof.Vector{F32: mu}, Frame: s.frame, Lambda: proof.Vector{F32: named(s.Net, w.singles)}}
-}
-
-// preciseDual is laneDual for the float64 pass.
-func (w *worker) preciseDual(s *Scene, mu []float64) proof.Dual {
-	w.doubles = append(w.doubles[:0], w.precise.Lambda[:s.Net.Hidden()]...)
-	return proof.Dual{Mu: proof.Vector{F64: mu}, Frame: s.frame, Lambda: proof.Vector{F64: named(s.Net, w.doubles)}}
 }
 
 // Nearest returns the least margin that any point has had in a scene from Reduce.

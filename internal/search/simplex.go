@@ -32,7 +32,7 @@ func (w *worker) pose(s *Scene, bounder Bounder) *lp.Relaxation {
 	x.scene, x.bounder, x.bytes = s, bounder, need
 	if bounder == Loose {
 		x.WithoutChords()
-	} else if bounder == Cuts && w.log == nil { // a proof has no step for a cut
+	} else if bounder == Cuts && (w.log == nil || s.named()) {
 		x.WithCuts(1)
 	}
 	w.chargeLP(need / 8)
@@ -78,10 +78,7 @@ func (w *worker) confirmsLP(s *Scene, n *Node, solution *lp.Solution, target flo
 	p := &w.precise
 	p.Restart()
 	copy(p.Shift, solution.Lambda[s.Net.Inputs:])
-	for _, c := range solution.Cuts {
-		p.AddCut(c.Multiplier, c.Const, c.Cols, c.Coefs)
-	}
-	return w.confirms(s, n, solution.Mu, target)
+	return w.confirms(s, n, solution.Mu, solution.Cuts, target)
 }
 
 // boundByLP reports whether a fork is still to be split after its LP. Unless the

@@ -14,7 +14,11 @@ type recall struct {
 	// one of the marks below.
 	index  []int32
 	bodies [bound.Lanes]proof.Body
-	lambda [bound.Lanes][]float32
+	// places is the index of each neuron of the frame with the ID framed.
+	places  []int32
+	framed  proof.ID
+	singles []float32
+	rows    []int32
 }
 
 const (
@@ -25,6 +29,7 @@ const (
 // survey fills the index for a scene.
 func (w *worker) survey(s *Scene) {
 	r := &w.recall
+	r.places, r.framed = r.places[:0], 0
 	r.index = slices.Grow(r.index[:0], w.Lowered.Values())[:w.Lowered.Values()]
 	for i := range r.index {
 		r.index[i] = settledOff
@@ -66,21 +71,41 @@ func (w *worker) follow(k *sketch, score func(neuron int) float32, parent *bound
 	return k, halves
 }
 
-// adopt makes a lane's next pass follow the multipliers of an earlier one.
-func (w *worker) adopt(m *Memo, lane int, d *proof.Dual) {
-	r := &w.recall
-	lambda := slices.Grow(r.lambda[lane][:0], w.batch.Net().Hidden())[:w.batch.Net().Hidden()]
-	for v := range lambda {
-		lambda[v] = float32(math.NaN())
-	}
-	frame := m.frame(d.Frame)
-	for i, name := range frame[:min(len(frame), d.Lambda.Len())] {
-		if name >= 0 && r.index[name] >= 0 {
-			lambda[r.index[name]] = float32(d.Lambda.Float(i))
+// multipliers returns an earlier pass's, and the neuron of each in the scene, or a negative
+// number. They last until the next call.
+func (r *recall) multipliers(m *Memo, d *proof.Dual) (neurons []int32, lambda []float32) {
+	if d.Frame != r.framed {
+		r.places, r.framed = r.places[:0], d.Frame
+		for _, name := range m.frame(d.Frame) {
+			if name >= 0 {
+				name = r.index[name]
+			}
+			r.places = append(r.places, name)
 		}
 	}
-	r.lambda[lane], w.other = lambda, w.other+int64(3*len(frame))
-	w.batch.Adopt(lane, lambda)
+	if lambda = d.Lambda.F32; len(lambda) == 0 {
+		r.singles = r.singles[:0]
+		for i := range d.Lambda.Len() {
+			r.singles = append(r.singles, float32(d.Lambda.Float(i)))
+		}
+		lambda = r.singles
+	}
+	return r.places, lambda[:min(len(lambda), len(r.places))]
+}
+
+// adopt makes a lane's next pass follow the multipliers of an earlier one.
+func (w *worker) adopt(s *Scene, m *Memo, lane int, d *proof.Dual) {
+	r := &w.recall
+	neurons, lambda := r.multipliers(m, d)
+	w.batch.Adopt(lane, neurons, lambda)
+	w.other += int64(len(lambda))
+	r.rows, r.singles = r.rows[:0], r.singles[:0]
+	for k, id := range d.Cuts {
+		if i, found := slices.BinarySearch(s.recalled, id); found {
+			r.rows, r.singles = append(r.rows, int32(s.Net.Hidden()-len(s.cuts)+i)), append(r.singles, float32(d.Weights.Float(k)/s.cuts[i].scale))
+		}
+	}
+	w.batch.Adopt(lane, r.rows, r.singles)
 }
 
 // replant grows each tree as the memo's was, and bounds its leaves from their old multipliers.
@@ -128,7 +153,7 @@ func (l *lemmas) replant(m *Memo, steps int) {
 			l.load(twigs, math.MaxInt32)
 			for lane, leaf := range some {
 				if leaf.dual != nil {
-					l.adopt(m, lane, leaf.dual)
+					l.adopt(l.scene, m, lane, leaf.dual)
 				}
 			}
 			l.ascend(steps, lemmaRates, func(bool) bool { return true })

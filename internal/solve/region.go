@@ -119,9 +119,7 @@ func (r *region) reduce(e search.Effort, steps int) bool {
 		from, goals = r.first(), r.goals()
 	} else {
 		r.announce("tightening")
-		for _, n := range r.roots {
-			goals = append(goals, n.Goal)
-		}
+		goals = search.Goals(r.roots)
 	}
 	scene := r.team.Reduce(from, e)
 	if scene == nil {

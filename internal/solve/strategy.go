@@ -265,11 +265,11 @@ func (r *region) tighten() {
 }
 
 // worthCutting reports whether the search has cost as much as finding cuts will, with
-// tightening mostly done. A proof has no step for a cut.
+// tightening mostly done.
 func (r *region) worthCutting() bool {
 	const passes, tightened = 4000, 3
 	p := &r.plan
-	return !p.cutting && !p.shared && r.options.Proof == nil && r.scene.Net.Inputs > someInputs &&
+	return !p.cutting && !p.shared && r.scene.Net.Inputs > someInputs &&
 		(p.level >= tightened && !p.stuck() || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
 }
 
@@ -287,9 +287,13 @@ func (r *region) cut() {
 		r.team.Drop(scene)
 		return
 	}
+	r.takeCuts(scene, roots)
+}
+
+func (r *region) takeCuts(scene *search.Scene, roots []*search.Node) {
 	r.dropSearches()
 	r.team.Drop(r.scene)
-	r.scene, r.roots, r.plan.rivals, r.plan.level = scene, roots, nil, len(efforts)
+	r.scene, r.roots, r.plan.rivals, r.plan.level, r.plan.cutting = scene, roots, nil, len(efforts), true
 	if len(roots) == 0 {
 		r.outcome = refuted
 	}

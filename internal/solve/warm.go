@@ -155,6 +155,11 @@ func (r *region) replay() bool {
 		p.price = p.price * efforts[p.level+1].Passes() / efforts[p.level].Passes()
 		p.level++
 	}
+	if _, auto := r.engine.(automatic); auto {
+		if scene := r.team.Restore(r.scene, r.roots, m); scene != nil {
+			r.takeCuts(scene, search.Roots(scene, search.Goals(r.roots)))
+		}
+	}
 	if p.distance > near && !r.raise(rootSteps) {
 		return false
 	}

@@ -25,6 +25,7 @@ var routines = []routine{
 	{"scatter", "(dst []Vec, p *Panel, src *[PanelRows]Vec)", scatter},
 	{"seat", "(n []Neuron, lo, hi []float32)", seat},
 	{"relax", "(lambda *[PanelRows]Vec, p *Panel, a []Vec, n []Neuron, s *Sums)", relax},
+	{"adopt", "(a []Vec, n []Neuron)", adopt},
 	{"corner", "(coef []Vec, s *Sums)", corner},
 	{"advance", "(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step)", advance},
 	{"top", "(score, index *Vec, n []Neuron, first float32)", top},

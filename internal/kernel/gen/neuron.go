@@ -74,6 +74,21 @@ func relax(m machine) {
 	})
 }
 
+func adopt(m machine) {
+	f := m.single()
+	zero, one := f.zero(), f.constant(1)
+	eachRow(m, []cursor{{"a", vecSize}, {"n", neuronSize}}, func(p []word) {
+		eachLane(m, func(lane int) {
+			field := func(offset int) address { return at(p[1], offset+lane) }
+			a, lambda, param := f.load(at(p[0], lane)), f.load(field(neuronBest)), f.load(field(neuronParam))
+			alpha := f.choose(f.less(zero, a), f.min(f.max(f.div(lambda, a), zero), one), param)
+			live := f.choose(f.less(f.load(field(neuronLo)), zero), alpha, f.sub(a, lambda))
+			near := f.choose(f.less(zero, f.load(field(neuronHi))), live, f.sub(zero, lambda))
+			f.store(field(neuronParam), f.choose(f.less(f.sub(zero, one), f.abs(lambda)), near, param))
+		})
+	})
+}
+
 // clampUnit clamps v to [−1, 1].
 func clampUnit(f floats, v vec) vec { return f.min(f.max(v, f.constant(-1)), f.constant(1)) }
 
