@@ -113,7 +113,8 @@ func (r *region) goals() (goals []*search.Goal) {
 // reduce makes the first scene, or a tighter one, and bounds the open clauses on it
 // with the given steps. It reports whether there is more to do.
 func (r *region) reduce(e search.Effort, steps int) bool {
-	from, goals := r.scene, []*search.Goal(nil)
+	var goals []*search.Goal
+	from := r.scene
 	if from == nil {
 		r.announce("bounding")
 		from, goals = r.first(), r.goals()
