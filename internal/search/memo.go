@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -16,17 +17,14 @@ type Memo struct {
 	rename []int32
 	// first is the proof's first list of bounds, which the plain passes gave.
 	first proof.ID
-	// lemmas holds the last lemma on each side of each neuron, and trees each clause's last tree.
-	lemmas map[int32]*[2]proof.ID
+	// lemmas lists those that hold in the whole region, and trees holds each clause's last tree.
+	lemmas []*proof.Outline
 	trees  map[int]*sketch
 	// cuts holds the cuts on each state, and last is the state that the last leaf's tree is on.
 	cuts map[proof.ID][]proof.ID
 	last proof.ID
 	// plant fills the trees, which is left until they are wanted.
 	plant func()
-
-	// LemmaBytes is the size of the lemmas.
-	LemmaBytes int64
 
 	frames sync.Map
 }
@@ -52,7 +50,7 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 		m := of[s.Parent]
 		switch {
 		case s.Kind == proof.Root:
-			m = &Memo{file: file, rename: rename, lemmas: map[int32]*[2]proof.ID{}, trees: map[int]*sketch{}, cuts: map[proof.ID][]proof.ID{}}
+			m = &Memo{file: file, rename: rename, trees: map[int]*sketch{}, cuts: map[proof.ID][]proof.ID{}}
 			memos[int(s.Region)], base[s.ID] = m, s.ID
 		case m == nil:
 		case s.Kind == proof.Bounds && base[s.Parent] == s.Parent:
@@ -62,7 +60,7 @@ func NewMemos(file *proof.File, rename []int32) map[int]*Memo {
 		case s.Kind == proof.Split && s.Point == 0 && int(s.Value) >= file.Head.Query.Inputs:
 			base[s.ID] = base[s.Parent]
 		case s.Kind == proof.Lemma && base[s.Parent] == s.Parent:
-			m.addLemma(s)
+			m.lemmas = append(m.lemmas, s)
 		case s.Kind == proof.Leaf && base[s.Parent] != 0 && s.Clause != proof.NoClause:
 			leaves, m.last = append(leaves, s), base[s.Parent]
 		case s.Kind == proof.Cut:
@@ -112,19 +110,44 @@ func (m *Memo) name(old int32) int32 {
 	return m.rename[old]
 }
 
-func (m *Memo) addLemma(s *proof.Outline) {
-	name := m.name(s.Value)
-	if name < 0 || s.Side > proof.Upper {
-		return
+// A Sweep is the lemmas of one tightening of an earlier proof.
+type Sweep struct {
+	memo *Memo
+	// lemmas holds the one on each side of each neuron.
+	lemmas map[int32]*[2]proof.ID
+	// Bytes is their size.
+	Bytes int64
+}
+
+// Sweeps returns the proof's tightenings in order. Each is to be repeated in its own turn: a
+// neuron that a later one settles leaves the network, and takes with it the constraint that an
+// earlier lemma may lean on.
+func (m *Memo) Sweeps() (sweeps []*Sweep) {
+	slices.SortStableFunc(m.lemmas, func(a, b *proof.Outline) int { return cmp.Compare(a.Parent, b.Parent) })
+	// The lemmas on one state are about one layer, so a sweep ends where the layers start again.
+	var state proof.ID
+	highest := int32(math.MaxInt32)
+	for i, s := range m.lemmas {
+		name := m.name(s.Value)
+		if name < 0 || s.Side > proof.Upper {
+			continue
+		}
+		if s.Parent != state {
+			lowest := s.Value
+			for j := i; j < len(m.lemmas) && m.lemmas[j].Parent == s.Parent; j++ {
+				lowest = min(lowest, m.lemmas[j].Value)
+			}
+			if state = s.Parent; lowest <= highest {
+				sweeps, highest = append(sweeps, &Sweep{memo: m, lemmas: map[int32]*[2]proof.ID{}}), 0
+			}
+		}
+		last := sweeps[len(sweeps)-1]
+		if last.lemmas[name] == nil {
+			last.lemmas[name] = new([2]proof.ID)
+		}
+		last.lemmas[name][s.Side], last.Bytes, highest = s.ID, last.Bytes+int64(s.Size()), max(highest, s.Value)
 	}
-	if m.lemmas[name] == nil {
-		m.lemmas[name] = new([2]proof.ID)
-	}
-	side := &m.lemmas[name][s.Side]
-	if *side != 0 {
-		m.LemmaBytes -= int64(m.file.Step(*side).Size())
-	}
-	*side, m.LemmaBytes = s.ID, m.LemmaBytes+int64(s.Size())
+	return sweeps
 }
 
 // place returns the node of a tree that a state stands for, and makes the path to
@@ -158,8 +181,8 @@ func (m *Memo) place(root *sketch, state proof.ID, places []*sketch) *sketch {
 
 // lemma returns the tree for one side of a neuron, or nil, and the lower bound that it
 // gave on ±z. The tree lasts until body is used again.
-func (m *Memo) lemma(name int32, side int, body *proof.Body) (*sketch, float64) {
-	ids := m.lemmas[name]
+func (s *Sweep) lemma(name int32, side int, body *proof.Body) (*sketch, float64) {
+	m, ids := s.memo, s.lemmas[name]
 	if ids == nil || ids[side] == 0 || m.file.Read(ids[side], body) != nil {
 		return nil, 0
 	}

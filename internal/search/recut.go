@@ -99,37 +99,11 @@ func (t *Team) Restore(base *Scene, roots []*Node, m *Memo) *Scene {
 	return s
 }
 
-// closesWithCuts repeats an LP's leaf in float64, with the cuts that it used.
-func (r *replay) closesWithCuts(n *Node, d *proof.Dual) bool {
-	if len(d.Cuts) == 0 || r.scene.cuts != nil || d.Mu.Len() != len(n.Goal.Rows) || r.log != nil && !r.scene.named() {
-		return false
+// recalledRow returns the neuron that stands for an earlier proof's cut, or −1, and its scale.
+func (s *Scene) recalledRow(id proof.ID) (row int32, scale float64) {
+	i, found := slices.BinarySearch(s.recalled, id)
+	if !found {
+		return -1, 0
 	}
-	if r.recutter == nil {
-		r.recutter = r.newRecutter(r.scene, r.memo)
-	}
-	mu, sum := make([]float64, d.Mu.Len()), 0.0
-	for i := range mu {
-		mu[i] = max(d.Mu.Float(i), 0)
-		sum += mu[i]
-	}
-	if sum == 0 {
-		sum = 1
-	}
-	for i := range mu {
-		mu[i] /= sum
-	}
-	var used []lp.UsedCut
-	for k, id := range d.Cuts {
-		if cut, weight := r.recutter.cut(id), d.Weights.Float(k)/sum; cut != nil && weight > 0 {
-			used = append(used, lp.UsedCut{Cut: cut, Multiplier: weight})
-		}
-	}
-	r.precise.Pose(r.scene.Net, n.splits)
-	neurons, lambda := r.recall.multipliers(r.memo, d)
-	for i, x := range lambda {
-		if v := neurons[i]; v >= 0 {
-			r.precise.Shift[v] = float64(x) / sum
-		}
-	}
-	return r.confirms(r.scene, n, mu, used, r.target.get())
+	return int32(s.Net.Hidden() - len(s.cuts) + i), s.cuts[i].scale
 }

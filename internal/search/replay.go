@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"holdfast/internal/bound"
+	"holdfast/internal/lp"
 	"holdfast/internal/proof"
 )
 
@@ -29,12 +30,15 @@ type replay struct {
 	// tuning is the gradient steps that a pass may be followed by.
 	tuning   int
 	recutter *recutter
+	// resolves is set if an LP's leaf that falls short gets its LP again.
+	resolves bool
 }
 
 // Replay splits a root as the memo's tree for the given clause was, and bounds each
 // leaf from its old multipliers. It returns nodes that cover what stays open. If a
-// sample shows that few leaves close, that is the root itself.
-func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int) []*Node {
+// sample shows that few leaves close, that is the root itself. Resolve is for a search
+// that may not solve LPs itself.
+func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int, resolve bool) []*Node {
 	const leastShare, partsPerWorker = 0.6, 8
 	m.plant()
 	k, w := m.trees[clause], t.workers[0]
@@ -59,7 +63,7 @@ func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int) []*Node {
 	var parts []part
 	largest := max(leaves/(partsPerWorker*len(t.workers)), 4*bound.Lanes)
 	first.unfold(&start, k, func(k *sketch) bool { return int(k.leaves) > largest }, func(n *Node, k *sketch) { parts = append(parts, part{n, k}) })
-	first.recutter = nil
+	first.recutter, first.resolves = nil, resolve
 	replays := slices.Repeat([]replay{first}, len(t.workers))
 	t.each(nil, len(parts), int64(largest)*bound.Cost(s.Net)/bound.Lanes, func(w *worker, i int) {
 		r := &replays[slices.Index(t.workers, w)]
@@ -139,7 +143,7 @@ func (r *replay) flush() {
 	closed := r.climb(r.scene, r.waiting, r.tuning, warmRates)
 	for lane, n := range r.waiting {
 		switch {
-		case closed[lane] || r.closesWithCuts(n, &r.recall.bodies[lane].Dual):
+		case closed[lane] || r.closesPrecisely(n, &r.recall.bodies[lane].Dual):
 			continue
 		case len(n.params.Weights) > 0 && slices.Max(n.params.Weights) == 0: // it bounded no margin
 			n.params.Weights = nil
@@ -149,6 +153,60 @@ func (r *replay) flush() {
 		r.open = append(r.open, n)
 	}
 	r.waiting, r.steps = r.waiting[:0], r.steps[:0]
+}
+
+// closesPrecisely repeats an LP's leaf in float64, with the cuts that it used. A lane cannot: it
+// has no multiplier for the range of a neuron that is not split.
+func (r *replay) closesPrecisely(n *Node, d *proof.Dual) bool {
+	s, p := r.scene, &r.precise
+	if len(d.Lambda.F64) == 0 || d.Mu.Len() != len(n.Goal.Rows) {
+		return false
+	}
+	mu, sum := make([]float64, d.Mu.Len()), 0.0
+	for i := range mu {
+		mu[i] = max(d.Mu.Float(i), 0)
+		sum += mu[i]
+	}
+	if sum == 0 {
+		sum = 1
+	}
+	for i := range mu {
+		mu[i] /= sum
+	}
+	if len(d.Cuts) > 0 && r.recutter == nil && s.cuts == nil && (r.log == nil || s.named()) {
+		r.recutter = r.newRecutter(s, r.memo)
+	}
+	p.Pose(s.Net, n.splits)
+	for v := range p.Slope {
+		if s.Net.Hi[v] > -s.Net.Lo[v] { // for a neuron that was settled before
+			p.Slope[v] = 1
+		}
+	}
+	neurons, lambda := r.recall.multipliers(r.memo, d)
+	for i, v := range neurons[:len(lambda)] {
+		if v >= 0 {
+			p.Slope[v], p.Shift[v] = 0, d.Lambda.F64[i]/sum
+		}
+	}
+	var used []lp.UsedCut
+	for k, id := range d.Cuts {
+		weight := d.Weights.Float(k) / sum
+		if row, scale := s.recalledRow(id); row >= 0 {
+			p.Shift[row] = weight / scale
+		} else if r.recutter != nil && weight > 0 {
+			if cut := r.recutter.cut(id); cut != nil {
+				used = append(used, lp.UsedCut{Cut: cut, Multiplier: weight})
+			}
+		}
+	}
+	if r.confirms(s, n, mu, used, r.target.get()) {
+		return true
+	}
+	if !r.resolves || !s.lightLP() {
+		return false
+	}
+	_, closed := r.solveLP(s, Triangle, n)
+	return closed
 }
 
 // weights returns stored multipliers of rows as convex weights, or as zeros for a leaf that

@@ -17,7 +17,7 @@ type Effort struct {
 	Steps, Splits int
 	// Memo, if not nil, supplies each bound's search instead. Steps then tunes its leaves,
 	// and Splits repairs it if it falls short.
-	Memo *Memo
+	Memo *Sweep
 	// keep leaves the bounds as they are.
 	keep bool
 }

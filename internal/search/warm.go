@@ -101,16 +101,16 @@ func (w *worker) adopt(s *Scene, m *Memo, lane int, d *proof.Dual) {
 	w.other += int64(len(lambda))
 	r.rows, r.singles = r.rows[:0], r.singles[:0]
 	for k, id := range d.Cuts {
-		if i, found := slices.BinarySearch(s.recalled, id); found {
-			r.rows, r.singles = append(r.rows, int32(s.Net.Hidden()-len(s.cuts)+i)), append(r.singles, float32(d.Weights.Float(k)/s.cuts[i].scale))
+		if row, scale := s.recalledRow(id); row >= 0 {
+			r.rows, r.singles = append(r.rows, row), append(r.singles, float32(d.Weights.Float(k)/scale))
 		}
 	}
 	w.batch.Adopt(lane, r.rows, r.singles)
 }
 
-// replant grows each tree as the memo's was, and bounds its leaves from their old multipliers.
+// replant grows each tree as the sweep's was, and bounds its leaves from their old multipliers.
 // Only a tree that falls short of its old bound may then grow.
-func (l *lemmas) replant(m *Memo, steps int) {
+func (l *lemmas) replant(sweep *Sweep, steps int) {
 	const shortfall = 0.02
 	type leaf struct {
 		*twig
@@ -134,7 +134,7 @@ func (l *lemmas) replant(m *Memo, steps int) {
 		if t.wanted = math.Inf(-1); l.finished(side) {
 			continue
 		}
-		if k, old := m.lemma(n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], side%2, &l.recall.bodies[side]); k != nil {
+		if k, old := sweep.lemma(n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], side%2, &l.recall.bodies[side]); k != nil {
 			t.wanted = old - shortfall*math.Abs(old)
 			// The old root keeps the plain pass, which may yet be the better one.
 			root := *t.root
@@ -153,7 +153,7 @@ func (l *lemmas) replant(m *Memo, steps int) {
 			l.load(twigs, math.MaxInt32)
 			for lane, leaf := range some {
 				if leaf.dual != nil {
-					l.adopt(l.scene, m, lane, leaf.dual)
+					l.adopt(l.scene, sweep.memo, lane, leaf.dual)
 				}
 			}
 			l.ascend(steps, lemmaRates, func(bool) bool { return true })

@@ -21,6 +21,7 @@ type warmth struct {
 type reuse struct {
 	// memo is nil once it has been used, or found to be of no use.
 	memo     *search.Memo
+	sweeps   []*search.Sweep
 	distance float64
 	// patience is the work that the searches get first, since they may need less.
 	patience int64
@@ -99,7 +100,11 @@ func (r *region) assess() {
 		return
 	}
 	// Lemmas hold four bytes for each neuron of each leaf.
-	leaves := m.LemmaBytes / int64(2*r.scene.Net.Hidden()+1)
+	var leaves int64
+	p.sweeps = m.Sweeps()
+	for _, s := range p.sweeps {
+		leaves += s.Bytes / int64(2*r.scene.Net.Hidden()+1)
+	}
 	for _, clause := range r.earlierClauses() {
 		leaves += int64(m.Leaves(clause))
 	}
@@ -143,19 +148,24 @@ func (r *region) replay() bool {
 	p, m := &r.plan, r.plan.memo
 	p.memo = nil
 	const repairs = 8
-	e, before := search.Effort{Memo: m, Splits: repairs}, r.team.Work()
+	e, before := search.Effort{Splits: repairs}, r.team.Work()
 	if p.distance > near {
 		e.Steps, e.Splits = 2, 0
 	}
-	if m.LemmaBytes > 0 && !r.reduce(e, 0) {
-		return false
+	for _, e.Memo = range p.sweeps {
+		if !r.reduce(e, 0) {
+			return false
+		}
 	}
-	// If the old bounds have come back, the next tightening must be a greater one.
-	for p.distance <= near && p.level < len(efforts)-1 && p.price < 2*(r.team.Work()-before) {
+	// If the old bounds have come back, the next tightening must be a greater one. Replaying a
+	// leaf takes a small part of the work of finding it.
+	const finding = 12
+	for p.distance <= near && p.level < len(efforts)-1 && p.price < finding*(r.team.Work()-before) {
 		p.price = p.price * efforts[p.level+1].Passes() / efforts[p.level].Passes()
 		p.level++
 	}
-	if _, auto := r.engine.(automatic); auto {
+	_, auto := r.engine.(automatic)
+	if before = r.team.Work(); auto {
 		if scene := r.team.Restore(r.scene, r.roots, m); scene != nil {
 			r.takeCuts(scene, search.Roots(scene, search.Goals(r.roots)))
 		}
@@ -165,12 +175,15 @@ func (r *region) replay() bool {
 	}
 	leaves, roots := map[*search.Goal][]*search.Node{}, []*search.Node(nil)
 	for i, clause := range r.earlierClauses() {
-		if open := r.team.Replay(r.scene, r.roots[i], m, clause); len(open) > 0 {
+		if open := r.team.Replay(r.scene, r.roots[i], m, clause, auto); len(open) > 0 {
 			roots, leaves[r.roots[i].Goal] = append(roots, r.roots[i]), open
 		}
 	}
 	if r.run.Crew.Stopped() {
 		return false
+	}
+	if p.distance <= near { // starting afresh would lose the tree
+		p.price += finding * (r.team.Work() - before)
 	}
 	if r.roots = roots; !r.raise(rootSteps) {
 		return false
