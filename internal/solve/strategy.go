@@ -38,6 +38,8 @@ type plan struct {
 	price int64
 	// searched is the work that the searches have had since the last tightening.
 	searched int64
+	// shrunk is the share of the gap that the last tightening left.
+	shrunk float64
 	// cutting is set once cuts have been tried.
 	cutting bool
 	// shared is set once a piece of the leading search has gone to another machine.
@@ -246,31 +248,34 @@ func (r *region) tighten() {
 	// does not shrink to the second, tightening has done what it can.
 	const promising, futile = 1.0 / 3, 0.95
 	p, before := &r.plan, r.team.Work()
+	open := r.scene.Open()
 	stuck, old, e := p.stuck(), lowestBound(r.roots), efforts[p.level]
 	if !r.reduce(e, rootSteps) {
 		return
 	}
-	shrunk := (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
+	p.shrunk = (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
 	switch p.level++; {
-	case shrunk > futile && e.Splits > 0:
+	case p.shrunk > futile && e.Splits > 0:
 		p.level = len(efforts)
 		return
-	case shrunk > promising && stuck && p.level == 1:
+	case p.shrunk > promising && stuck && p.level == 1:
 		p.level++ // looseness compounds from layer to layer, so a small step would be wasted
 	}
 	r.dropSearches()
 	if p.rivals, p.searched = nil, 0; p.level < len(efforts) {
-		p.price = (r.team.Work() - before) * efforts[p.level].Passes() / e.Passes()
+		// Fewer open neurons mean fewer bounds to tighten, and a cheaper pass for each.
+		left := float64(r.scene.Open()) / float64(max(open, 1))
+		p.price = int64(float64(r.team.Work()-before)*left*left) * efforts[p.level].Passes() / e.Passes()
 	}
 }
 
 // worthCutting reports whether the search has cost as much as finding cuts will, with
-// tightening mostly done.
+// tightening mostly done, for none follows them.
 func (r *region) worthCutting() bool {
-	const passes, tightened = 4000, 3
+	const passes, tightened, waning = 4000, 3, 0.6
 	p := &r.plan
 	return !p.cutting && !p.shared && r.scene.Net.Inputs > someInputs &&
-		(p.level >= tightened && !p.stuck() || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
+		(p.level >= tightened && !p.stuck() && p.shrunk > waning || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
 }
 
 // cut starts the searches afresh on a scene with cuts, if those shrink the gap enough to
