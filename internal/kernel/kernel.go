@@ -48,6 +48,8 @@ type Neuron struct {
 	Moment, Square Vec
 	// Score adds up what the relaxation has cost the bound.
 	Score Vec
+	// With a size that is a power of two, one field of all neurons would crowd into a few cache sets.
+	_ [64]byte
 }
 
 // Sums collects a backward pass.

@@ -340,7 +340,7 @@ loop9:
 	VMOVUPS      Z0, 832(CX)
 	VMOVUPS      Z0, 896(CX)
 	VMOVUPS      Z0, 960(CX)
-	ADDQ         $+1024, CX
+	ADDQ         $+1088, CX
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, AX
@@ -417,7 +417,7 @@ loop10:
 	VANDPS       Z6, Z4, Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $+128, DX
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
@@ -500,7 +500,7 @@ loop11:
 	VANDPS       Z6, Z4, Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $+128, DX
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
@@ -597,7 +597,7 @@ loop12:
 	VMOVAPS      Z5, K1, Z2
 	VMOVUPS      Z2, 320(DX)
 	ADDQ         $+128, CX
-	ADDQ         $+1024, DX
+	ADDQ         $+1088, DX
 	ADDQ         $-1, AX
 	CMPQ         AX, $+1
 	JGE          loop12
@@ -926,7 +926,7 @@ loop17:
 	VMOVUPS      Z1, 320(SI)
 	ADDQ         $+128, DX
 	ADDQ         $+128, BX
-	ADDQ         $+1024, SI
+	ADDQ         $+1088, SI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
 	JGE          loop17
@@ -972,7 +972,7 @@ loop18:
 	VBROADCASTSS bits3f800000<>+0(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	VMOVAPS      Z2, Z2
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
 	JGE          loop18
@@ -1002,7 +1002,7 @@ loop19:
 	VBROADCASTSS bits3f800000<>+0(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	VMOVAPS      Z2, Z2
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
 	JGE          loop19
@@ -2784,7 +2784,7 @@ loop67:
 	VMOVUPS      Y0, 928(CX)
 	VMOVUPS      Y0, 960(CX)
 	VMOVUPS      Y0, 992(CX)
-	ADDQ         $+1024, CX
+	ADDQ         $+1088, CX
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, AX
@@ -2850,7 +2850,7 @@ loop68:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
@@ -2928,7 +2928,7 @@ loop69:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
@@ -3006,7 +3006,7 @@ loop70:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
@@ -3084,7 +3084,7 @@ loop71:
 	VANDPS       Y6, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $+128, DX
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $+128, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, CX
@@ -3214,7 +3214,7 @@ loop72:
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMOVUPS      Y2, 352(DX)
 	ADDQ         $+128, CX
-	ADDQ         $+1024, DX
+	ADDQ         $+1088, DX
 	ADDQ         $-1, AX
 	CMPQ         AX, $+1
 	JGE          loop72
@@ -3747,7 +3747,7 @@ loop77:
 	VMOVUPS      Y1, 352(SI)
 	ADDQ         $+128, DX
 	ADDQ         $+128, BX
-	ADDQ         $+1024, SI
+	ADDQ         $+1088, SI
 	ADDQ         $-1, CX
 	CMPQ         CX, $+1
 	JGE          loop77
@@ -3779,7 +3779,7 @@ loop78:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
 	JGE          loop78
@@ -3807,7 +3807,7 @@ loop79:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
 	JGE          loop79
@@ -3835,7 +3835,7 @@ loop80:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
 	JGE          loop80
@@ -3863,7 +3863,7 @@ loop81:
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+1024, BX
+	ADDQ         $+1088, BX
 	ADDQ         $-1, DX
 	CMPQ         DX, $+1
 	JGE          loop81

@@ -1251,7 +1251,7 @@ loop21:
 	FMOVQ F0, 976(R1)
 	FMOVQ F0, 992(R1)
 	FMOVQ F0, 1008(R1)
-	ADD $1024, R1
+	ADD $1088, R1
 	ADD $4, R2
 	ADD $4, R3
 	ADD $-1, R0
@@ -1324,7 +1324,7 @@ loop22:
 	WORD $0x4ea0fa6c // FABS V[12 19]
 	WORD $0x4e3fcd82 // FMLA V[2 12 31]
 	ADD $128, R2
-	ADD $1024, R3
+	ADD $1088, R3
 	ADD $128, R4
 	ADD $4, R5
 	ADD $-1, R1
@@ -1410,7 +1410,7 @@ loop23:
 	WORD $0x4ea0f9eb // FABS V[11 15]
 	WORD $0x4e28cd65 // FMLA V[5 11 8]
 	ADD $128, R8
-	ADD $1024, R9
+	ADD $1088, R9
 	ADD $128, R10
 	ADD $4, R11
 	ADD $-1, R7
@@ -1496,7 +1496,7 @@ loop24:
 	WORD $0x4ea0fbfe // FABS V[30 31]
 	WORD $0x4e3bcfd9 // FMLA V[25 30 27]
 	ADD $128, R14
-	ADD $1024, R15
+	ADD $1088, R15
 	ADD $128, R19
 	ADD $4, R20
 	ADD $-1, R13
@@ -1582,7 +1582,7 @@ loop25:
 	WORD $0x4ea0f916 // FABS V[22 8]
 	WORD $0x4e27ced2 // FMLA V[18 22 7]
 	ADD $128, R23
-	ADD $1024, R24
+	ADD $1088, R24
 	ADD $128, R25
 	ADD $4, R1
 	ADD $-1, R22
@@ -1668,7 +1668,7 @@ loop26:
 	WORD $0x4ea0fb70 // FABS V[16 27]
 	WORD $0x4e3ace0e // FMLA V[14 16 26]
 	ADD $128, R4
-	ADD $1024, R5
+	ADD $1088, R5
 	ADD $128, R0
 	ADD $4, R7
 	ADD $-1, R3
@@ -1754,7 +1754,7 @@ loop27:
 	WORD $0x4ea0f8ec // FABS V[12 7]
 	WORD $0x4e23cd93 // FMLA V[19 12 3]
 	ADD $128, R10
-	ADD $1024, R11
+	ADD $1088, R11
 	ADD $128, R6
 	ADD $4, R13
 	ADD $-1, R9
@@ -1840,7 +1840,7 @@ loop28:
 	WORD $0x4ea0fb4b // FABS V[11 26]
 	WORD $0x4e38cd6f // FMLA V[15 11 24]
 	ADD $128, R19
-	ADD $1024, R20
+	ADD $1088, R20
 	ADD $128, R12
 	ADD $4, R22
 	ADD $-1, R15
@@ -1926,7 +1926,7 @@ loop29:
 	WORD $0x4ea0f87e // FABS V[30 3]
 	WORD $0x4e31cfdf // FMLA V[31 30 17]
 	ADD $128, R25
-	ADD $1024, R1
+	ADD $1088, R1
 	ADD $128, R21
 	ADD $4, R3
 	ADD $-1, R24
@@ -2163,7 +2163,7 @@ loop30:
 	WORD $0x6e761d87 // BSL V[7 12 22]
 	FMOVQ F7, 368(R2)
 	ADD $128, R1
-	ADD $1024, R2
+	ADD $1088, R2
 	ADD $-1, R0
 	CMP $1, R0
 	BGE loop30
@@ -3333,7 +3333,7 @@ loop35:
 	FMOVQ F28, 368(R4)
 	ADD $128, R2
 	ADD $128, R3
-	ADD $1024, R4
+	ADD $1088, R4
 	ADD $-1, R1
 	CMP $1, R1
 	BGE loop35
@@ -3364,7 +3364,7 @@ loop36:
 	VDUP R16, V7.S4
 	WORD $0x4e27d448 // FADD V[8 2 7]
 	WORD $0x4ea81d02 // ORR V[2 8 8]
-	ADD $1024, R3
+	ADD $1088, R3
 	ADD $-1, R2
 	CMP $1, R2
 	BGE loop36
@@ -3394,7 +3394,7 @@ loop37:
 	VDUP R16, V16.S4
 	WORD $0x4e30d571 // FADD V[17 11 16]
 	WORD $0x4eb11e2b // ORR V[11 17 17]
-	ADD $1024, R7
+	ADD $1088, R7
 	ADD $-1, R6
 	CMP $1, R6
 	BGE loop37
@@ -3424,7 +3424,7 @@ loop38:
 	VDUP R16, V25.S4
 	WORD $0x4e39d69a // FADD V[26 20 25]
 	WORD $0x4eba1f54 // ORR V[20 26 26]
-	ADD $1024, R11
+	ADD $1088, R11
 	ADD $-1, R10
 	CMP $1, R10
 	BGE loop38
@@ -3454,7 +3454,7 @@ loop39:
 	VDUP R16, V4.S4
 	WORD $0x4e24d7a6 // FADD V[6 29 4]
 	WORD $0x4ea61cdd // ORR V[29 6 6]
-	ADD $1024, R15
+	ADD $1088, R15
 	ADD $-1, R14
 	CMP $1, R14
 	BGE loop39
@@ -3484,7 +3484,7 @@ loop40:
 	VDUP R16, V13.S4
 	WORD $0x4e2dd44f // FADD V[15 2 13]
 	WORD $0x4eaf1de2 // ORR V[2 15 15]
-	ADD $1024, R22
+	ADD $1088, R22
 	ADD $-1, R21
 	CMP $1, R21
 	BGE loop40
@@ -3514,7 +3514,7 @@ loop41:
 	VDUP R16, V22.S4
 	WORD $0x4e36d578 // FADD V[24 11 22]
 	WORD $0x4eb81f0b // ORR V[11 24 24]
-	ADD $1024, R2
+	ADD $1088, R2
 	ADD $-1, R25
 	CMP $1, R25
 	BGE loop41
@@ -3544,7 +3544,7 @@ loop42:
 	VDUP R16, V31.S4
 	WORD $0x4e3fd685 // FADD V[5 20 31]
 	WORD $0x4ea51cb4 // ORR V[20 5 5]
-	ADD $1024, R6
+	ADD $1088, R6
 	ADD $-1, R1
 	CMP $1, R1
 	BGE loop42
@@ -3574,7 +3574,7 @@ loop43:
 	VDUP R16, V1.S4
 	WORD $0x4e21d7ae // FADD V[14 29 1]
 	WORD $0x4eae1ddd // ORR V[29 14 14]
-	ADD $1024, R10
+	ADD $1088, R10
 	ADD $-1, R5
 	CMP $1, R5
 	BGE loop43

@@ -138,6 +138,7 @@ func (l *lemmas) replant(sweep *Sweep, steps int) {
 			t.wanted = old - shortfall*math.Abs(old)
 			// The old root keeps the plain pass, which may yet be the better one.
 			root := *t.root
+			root.params = bound.Params{} // it has the defaults, which need no loading
 			t.root, t.leaves = &root, nil
 			unfold(t.root, k)
 			t.splits = 0
