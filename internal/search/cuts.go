@@ -38,7 +38,7 @@ func (t *Team) Strengthen(base *Scene, roots []*Node) (s *Scene, open []*Node) {
 		return nil, nil
 	}
 	c.state(s)
-	return s, t.boundAt(s, Roots(s, Goals(roots)), 2*steps, cutRates)
+	return s, t.boundAt(s, Roots(s, Goals(roots)), schedule{steps: 2 * steps, rates: cutRates})
 }
 
 // newCutter returns one that serves the worst few of the roots.

@@ -19,17 +19,27 @@ const (
 	stallLimit = 5
 )
 
-// Bound raises the nodes' bounds by gradient steps, and returns those that stay open.
+// Bound raises the nodes' bounds by gradient steps, for as long as those gain, and returns
+// the nodes that stay open.
 func (t *Team) Bound(s *Scene, nodes []*Node, steps int) []*Node {
-	return t.boundAt(s, nodes, steps, coldRates)
+	const leastGain = 0.02
+	return t.boundAt(s, nodes, schedule{steps, coldRates, leastGain})
 }
 
-func (t *Team) boundAt(s *Scene, nodes []*Node, steps int, rates bound.Rates) []*Node {
+// A schedule is a run of gradient steps. It ends early once a few steps close less than the
+// share leastGain of every gap.
+type schedule struct {
+	steps     int
+	rates     bound.Rates
+	leastGain float64
+}
+
+func (t *Team) boundAt(s *Scene, nodes []*Node, plan schedule) []*Node {
 	groups := slices.Collect(slices.Chunk(nodes, bound.Lanes))
-	t.each(nil, len(groups), int64(1+2*steps)*bound.Cost(s.Net), func(w *worker, i int) {
+	t.each(nil, len(groups), int64(1+2*plan.steps)*bound.Cost(s.Net), func(w *worker, i int) {
 		if group := groups[i]; w.bind(s.Net) {
 			w.load(group)
-			closed := w.climb(s, group, steps, rates)
+			closed := w.climb(s, group, plan)
 			w.tryCorners(s, group, &closed)
 			for lane, n := range group {
 				if closed[lane] {
@@ -74,17 +84,27 @@ func (w *worker) load(nodes []*Node) {
 }
 
 // climb takes steps on the loaded nodes, until all are closed at the latest.
-func (w *worker) climb(s *Scene, nodes []*Node, steps int, rates bound.Rates) (closed [bound.Lanes]bool) {
+func (w *worker) climb(s *Scene, nodes []*Node, plan schedule) (closed [bound.Lanes]bool) {
+	const few = 4
 	b := &w.batch
 	w.Subproblems.Add(int64(len(nodes)))
-	open := len(nodes)
-	w.tune(steps, rates, func(last bool) bool {
+	open, step := len(nodes), 0
+	var before [bound.Lanes]float64
+	w.tune(plan.steps, plan.rates, func(last bool) bool {
+		if plan.leastGain > 0 && step%few == 0 {
+			gaining := step <= few
+			for lane := range nodes {
+				gaining = gaining || !closed[lane] && b.Best[lane]-before[lane] > plan.leastGain*(w.target.get()-b.Best[lane])
+			}
+			before, last = b.Best, last || !gaining
+		}
+		step++
 		for lane, n := range nodes {
 			if !closed[lane] && w.closes(s, n, lane, b.Weights(lane), last) {
 				closed[lane], open = true, open-1
 			}
 		}
-		return open > 0
+		return open > 0 && !last
 	})
 	return closed
 }
@@ -178,7 +198,7 @@ func (w *worker) expand(s *Scene, m Method, nodes []*Node, steps int) {
 func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node, steps int) {
 	b := &w.batch
 	w.load(nodes)
-	closed := w.climb(s, nodes, steps, warmRates)
+	closed := w.climb(s, nodes, schedule{steps: steps, rates: warmRates})
 	misses := w.tryCorners(s, nodes, &closed)
 	w.forks = append(w.forks, make([]fork, len(nodes))...)
 	for lane, n := range nodes {

@@ -140,7 +140,7 @@ func (r *replay) flush() {
 	for lane := range r.waiting {
 		r.adopt(r.scene, r.memo, lane, &r.recall.bodies[lane].Dual)
 	}
-	closed := r.climb(r.scene, r.waiting, r.tuning, warmRates)
+	closed := r.climb(r.scene, r.waiting, schedule{steps: r.tuning, rates: warmRates})
 	for lane, n := range r.waiting {
 		switch {
 		case closed[lane] || r.closesPrecisely(n, &r.recall.bodies[lane].Dual):

@@ -25,7 +25,7 @@ const (
 
 // automatic is the default strategy. It runs the searches that suit the region's
 // shape by turns, in rounds that double, and tightens the neurons whenever the
-// searches have cost as much as that is likely to.
+// searches have cost a fair part of what that is likely to.
 type automatic struct{}
 
 // A plan is what the strategy keeps between rounds.
@@ -69,6 +69,9 @@ func (r *region) lengthen() {
 	}
 	r.plan.budget = min(2*r.plan.budget, longest)
 }
+
+// firstPasses is what the first reduction costs, in passes for each bound.
+const firstPasses = 3
 
 var efforts = []search.Effort{
 	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: 12, Splits: 24}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
@@ -134,10 +137,10 @@ func (r *region) open() bool {
 	}
 	p, pass := &r.plan, bound.Cost(r.scene.Net)
 	p.budget = max(firstBudget, 100*pass)
-	p.price = (r.team.Work() - before) * 4
+	p.price = r.team.Work() - before
 	if piece := r.problem.Piece; piece != nil {
 		if p.level = min(max(piece.Level, 0), len(efforts)); p.level < len(efforts) {
-			p.price *= efforts[p.level].Passes() / efforts[0].Passes()
+			p.price *= efforts[p.level].Passes() / firstPasses
 		}
 	}
 	if !r.revisit() {
@@ -226,8 +229,9 @@ func (r *region) blind() bool {
 func (p *plan) stuck() bool { return p.rivals[0].left > 0.999 }
 
 func (r *region) worthTightening() bool {
-	// A search that is stuck gets this many times less patience.
-	const haste = 16
+	// A search gets the price divided by eager, since tightening mostly saves more than it
+	// costs, or by haste if it is stuck.
+	const eager, haste, nearlyDone = 3, 16, 0.01
 	p := &r.plan
 	if !r.tightens() {
 		return false
@@ -238,7 +242,10 @@ func (r *region) worthTightening() bool {
 	if p.memo != nil && p.price*4 > p.patience { // the earlier proof is the better buy
 		return false
 	}
-	return p.searched > p.price || p.stuck() && p.searched > p.price/haste
+	if _, open := p.rivals[0].Reading(); open < bound.Lanes && p.rivals[0].left < nearlyDone {
+		return false
+	}
+	return p.searched > p.price/eager || p.stuck() && p.searched > p.price/haste
 }
 
 // tighten reduces the scene with the next effort, and starts the searches afresh unless
