@@ -70,9 +70,6 @@ func (r *region) lengthen() {
 	r.plan.budget = min(2*r.plan.budget, longest)
 }
 
-// firstPasses is what the first reduction costs, in passes for each bound.
-const firstPasses = 3
-
 var efforts = []search.Effort{
 	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: 12, Splits: 24}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
 }
@@ -137,10 +134,10 @@ func (r *region) open() bool {
 	}
 	p, pass := &r.plan, bound.Cost(r.scene.Net)
 	p.budget = max(firstBudget, 100*pass)
-	p.price = r.team.Work() - before
+	p.price = (r.team.Work() - before) * 4
 	if piece := r.problem.Piece; piece != nil {
 		if p.level = min(max(piece.Level, 0), len(efforts)); p.level < len(efforts) {
-			p.price *= efforts[p.level].Passes() / firstPasses
+			p.price *= efforts[p.level].Passes() / efforts[0].Passes()
 		}
 	}
 	if !r.revisit() {
@@ -230,7 +227,7 @@ func (p *plan) stuck() bool { return p.rivals[0].left > 0.999 }
 
 func (r *region) worthTightening() bool {
 	// A search gets the price divided by eager, since tightening mostly saves more than it
-	// costs, or by haste if it is stuck.
+	// costs, or by haste if it is stuck or none has been tried.
 	const eager, haste, nearlyDone = 3, 16, 0.01
 	p := &r.plan
 	if !r.tightens() {
@@ -245,7 +242,7 @@ func (r *region) worthTightening() bool {
 	if _, open := p.rivals[0].Reading(); open < bound.Lanes && p.rivals[0].left < nearlyDone {
 		return false
 	}
-	return p.searched > p.price/eager || p.stuck() && p.searched > p.price/haste
+	return p.searched > p.price/eager || (p.stuck() || p.level == 0) && p.searched > p.price/haste
 }
 
 // tighten reduces the scene with the next effort, and starts the searches afresh unless
