@@ -276,7 +276,7 @@ func (r *region) tighten() {
 // worthCutting reports whether the search has cost as much as finding cuts will, with
 // tightening mostly done, for none follows them.
 func (r *region) worthCutting() bool {
-	const passes, tightened, waning = 4000, 3, 0.6
+	const passes, tightened, waning = 1000, 3, 0.6
 	p := &r.plan
 	return !p.cutting && !p.shared && r.scene.Net.Inputs > someInputs &&
 		(p.level >= tightened && !p.stuck() && p.shrunk > waning || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
