@@ -21,7 +21,7 @@ var cutRates = bound.Rates{Alpha: 0.2, Beta: 0.15, Weight: 0.1, Decay: 0.97}
 // Strengthen returns the scene with ideal cuts on its first layer, and the nodes that stay
 // open on it. The scene is nil if there is no cut to be had.
 func (t *Team) Strengthen(base *Scene, roots []*Node) (s *Scene, open []*Node) {
-	const rounds, steps = 5, 100
+	const rounds, steps = 6, 50
 	if len(base.Net.Layers) < 2 || base.Net.Layers[0].Kind != network.ReLU {
 		return nil, nil
 	}

@@ -11,7 +11,7 @@ import (
 const (
 	// childSteps is enough for a child, which starts from its parent's parameters.
 	childSteps = 3
-	// trials is the number of neurons that FSB tries.
+	// trials is the fewest neurons that FSB tries. Dearer nodes are worth more.
 	trials = 4
 	// A split that closes less than this share of the gap has stalled, and after
 	// stallLimit of them in a row the LP is asked.
@@ -219,7 +219,7 @@ func (w *worker) boundByDual(s *Scene, m Method, nodes []*Node, steps int) {
 	}
 	count := 1
 	if m.Split == FSB {
-		count = trials
+		count = max(trials, 2*steps/3)
 	}
 	w.nominate(w.forks, count)
 	if m.Split == Polarity {

@@ -53,7 +53,6 @@ func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int, resolve bool) [
 		first.scores[v] = w.batch.Score(0, v)
 	}
 	start, leaves := *root, int(k.leaves)
-TR("replay",leaves) //TR
 	if start.share = 1; leaves > 2*bound.Lanes && first.sample(&start, k) < leastShare {
 		return []*Node{root}
 	}

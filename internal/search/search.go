@@ -92,9 +92,13 @@ func (s *Search) Advance(budget int64) (done bool) {
 
 // now returns the method to use next, how many nodes it takes, and their gradient steps.
 func (s *Search) now() (m Method, nodes, steps int) {
-	// A search that has taken this long is worth more steps for each child.
-	const long = 300_000_000
+	// Children get more steps if there are several hidden layers, whose parameters pull on
+	// each other, and again once the search has taken long.
+	long := int64(300_000_000)
 	m, nodes, steps = s.Method, 1, childSteps
+	if len(s.scene.Net.Layers) > 2 {
+		steps, long = 2*steps, long/3
+	}
 	work := s.work.Load()
 	if work > long {
 		steps *= 2

@@ -134,7 +134,6 @@ func (r *region) reduce(e search.Effort, steps int) bool {
 		return false
 	}
 	r.roots = search.Roots(scene, goals)
-search.TR("reduced",e.Steps,e.Splits,e.Memo!=nil,"open",scene.Open(),"goals",len(goals)) //TR
 	return r.raise(steps)
 }
 
@@ -146,7 +145,6 @@ func (r *region) raise(steps int) bool {
 		r.outcome = refuted
 	}
 	lowest := lowestBound(all)
-search.TR("raised",steps,lowest,len(r.roots)) //TR
 	if len(all) < len(r.problem.Query.Regions[r.index].Clauses) {
 		lowest = min(lowest, r.run.Closed())
 	}
@@ -195,7 +193,6 @@ func (r *region) advance(s searcher, budget int64) (left float64, more bool) {
 		return 0, false
 	}
 	clauses, left := s.Remaining()
-{lo,op:=s.Reading();search.TR("searched",budget,left,lo,op,r.run.Subproblems.Load())} //TR
 	r.roots = slices.DeleteFunc(r.roots, func(n *search.Node) bool { return !clauses[n.Goal.Index] })
 	if len(r.roots) == 0 { // other searches have closed the rest
 		r.outcome = refuted

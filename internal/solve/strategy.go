@@ -282,17 +282,18 @@ func (r *region) worthCutting() bool {
 		(p.level >= tightened && !p.stuck() && p.shrunk > waning || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
 }
 
-// cut starts the searches afresh on a scene with cuts, if those shrink the gap enough to
-// pay for their own rows.
+// cut starts the searches afresh on a scene with cuts, if those gain enough to pay for their
+// own rows. They gain about as much at any depth, so the measure is the gap that the search has left.
 func (r *region) cut() {
-	const enough = 0.9
+	const enough = 0.1
 	r.announce("cutting")
 	r.plan.cutting = true
 	scene, roots := r.team.Strengthen(r.scene, r.roots)
 	if scene == nil {
 		return
 	}
-	if target := r.run.Closed(); len(roots) > 0 && !(lowestBound(roots)-target > enough*(lowestBound(r.roots)-target)) {
+	reached, _ := r.reading()
+	if len(roots) > 0 && !(lowestBound(roots)-lowestBound(r.roots) > enough*(r.run.Closed()-reached)) {
 		r.team.Drop(scene)
 		return
 	}

@@ -95,7 +95,6 @@ func (r *region) assess() {
 	}
 	p := &r.plan
 	var growth float64
-defer func(){search.TR("distance",p.distance,growth,p.patience)}() //TR
 	// Leaves close with little to spare, so few hold once the ranges have grown.
 	if p.distance, growth = m.Distance(r.scene); p.distance > unrelated || growth > near {
 		return
@@ -190,7 +189,6 @@ func (r *region) replay() bool {
 		return false
 	}
 	for _, root := range r.roots {
-search.TR("left",len(leaves[root.Goal]),lowestBound(leaves[root.Goal])) //TR
 		p.leaves = append(p.leaves, leaves[root.Goal]...)
 	}
 	return true
