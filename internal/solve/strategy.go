@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"math"
 	"slices"
 
 	"holdfast/internal/bound"
@@ -248,22 +249,29 @@ func (r *region) worthTightening() bool {
 // tighten reduces the scene with the next effort, and starts the searches afresh unless
 // it has gained next to nothing.
 func (r *region) tighten() {
-	// A stuck search is far from its goal unless the gap shrinks to the first share. If it
-	// does not shrink to the second, tightening has done what it can.
-	const promising, futile = 1.0 / 3, 0.95
-	p, before := &r.plan, r.team.Work()
-	open := r.scene.Open()
-	stuck, old, e := p.stuck(), lowestBound(r.roots), efforts[p.level]
+	// A bound is far off if it is this many times the nearest miss. If the gap does not shrink
+	// to the futile share, tightening has done what it can.
+	const farOff, futile = 30, 0.95
+	p := &r.plan
+	open, old := r.scene.Open(), lowestBound(r.roots)
+	// Looseness compounds from layer to layer, so a small effort would be wasted on a stuck search.
+	if p.level == 0 && p.stuck() {
+		if p.level = 1; -old > farOff*math.Abs(r.scene.Nearest()) {
+			p.level = 2
+		}
+		p.price = p.price * efforts[p.level].Passes() / efforts[0].Passes()
+	}
+	if !r.attack(p.price / (4 * attackShare)) {
+		return
+	}
+	e, before := efforts[p.level], r.team.Work()
 	if !r.reduce(e, rootSteps) {
 		return
 	}
 	p.shrunk = (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
-	switch p.level++; {
-	case p.shrunk > futile && e.Splits > 0:
+	if p.level++; p.shrunk > futile && e.Splits > 0 {
 		p.level = len(efforts)
 		return
-	case p.shrunk > promising && stuck && p.level == 1:
-		p.level++ // looseness compounds from layer to layer, so a small step would be wasted
 	}
 	r.dropSearches()
 	if p.rivals, p.searched = nil, 0; p.level < len(efforts) {
