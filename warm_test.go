@@ -1,6 +1,7 @@
 package holdfast_test
 
 import (
+	"bytes"
 	"context"
 	"math/rand/v2"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"holdfast"
+	"holdfast/internal/proof"
 )
 
 func TestWarmAndColdVerdictsAgree(t *testing.T) {
@@ -56,6 +58,39 @@ func TestWarmStartSavesSubproblems(t *testing.T) {
 	}
 }
 
+// steps counts a proof's steps of each kind.
+func steps(path string) map[proof.Kind]int {
+	data, counts := ok(os.ReadFile(path)), map[proof.Kind]int{}
+	for _, s := range ok(proof.Open(bytes.NewReader(data), int64(len(data)))).Steps {
+		counts[s.Kind]++
+	}
+	return counts
+}
+
+// A query that is hard enough for several tightenings, cuts and LPs needs no more leaves when
+// it starts from its own proof. That proof must not hide a violation of a weaker query.
+func TestAHardProofReplaysWhole(t *testing.T) {
+	for _, m := range []model{{seed: 7, sizes: []int{40, 40, 1}}, {seed: 7, sizes: []int{40, 30, 20, 1}}} {
+		m.activation = "Relu"
+		n, first, second := m.load(t), filepath.Join(t.TempDir(), "first"), filepath.Join(t.TempDir(), "second")
+		low := least(t, n, 0.4)
+		p := below(n, 0.4, low.Bound-1e-3)
+		for _, run := range [][2]string{{"", first}, {first, second}} {
+			r := ok(holdfast.Verify(t.Context(), n, p, with(func(o *holdfast.Options) { o.Workers, o.Warm, o.Proof = 1, run[0], run[1] })))
+			if _, err := holdfast.Check(t.Context(), n, p, run[1], patient); r.Verdict != holdfast.Unsat || err != nil {
+				t.Fatalf("%v from %q: %s; the check gave %v", m.sizes, run[0], r.Verdict, err)
+			}
+		}
+		if cold, warm := steps(first), steps(second); cold[proof.Cut] == 0 || warm[proof.Cut] == 0 || warm[proof.Leaf] > cold[proof.Leaf] {
+			t.Errorf("%v: steps of each kind: %v cold, %v warm", m.sizes, cold, warm)
+		}
+		weaker := below(n, 0.4, low.Attained+1e-3)
+		if r := ok(holdfast.Verify(t.Context(), n, weaker, with(func(o *holdfast.Options) { o.Warm, o.NoAttack = first, true }))); r.Verdict != holdfast.Sat {
+			t.Errorf("%v: the weaker query is %s", m.sizes, r.Verdict)
+		}
+	}
+}
+
 func TestPartialAndDamagedProofs(t *testing.T) {
 	n, path := model{seed: 7, sizes: []int{12, 14, 14, 1}, activation: "Relu"}.load(t), filepath.Join(t.TempDir(), "proof")
 	p := below(n, 0.5, least(t, n, 0.5).Bound-1e-3)
@@ -77,11 +112,11 @@ func TestPartialAndDamagedProofs(t *testing.T) {
 // TestProofFormat1Opens holds a proof that the first release wrote.
 func TestProofFormat1Opens(t *testing.T) {
 	files := holdfast.Files{Network: "testdata/format1/braking.onnx", Property: "testdata/format1/query.vnnlib"}
-	const proof = "testdata/format1/query.proof"
-	if c := ok(holdfast.CheckFiles(t.Context(), files, proof, patient)); c.Verdict != holdfast.Unsat || c.Leaves < 2 {
+	const stored = "testdata/format1/query.proof"
+	if c := ok(holdfast.CheckFiles(t.Context(), files, stored, patient)); c.Verdict != holdfast.Unsat || c.Leaves < 2 {
 		t.Errorf("%+v", c)
 	}
-	if r := ok(holdfast.VerifyFiles(t.Context(), files, with(func(o *holdfast.Options) { o.Warm = proof }))); r.Verdict != holdfast.Unsat {
+	if r := ok(holdfast.VerifyFiles(t.Context(), files, with(func(o *holdfast.Options) { o.Warm = stored }))); r.Verdict != holdfast.Unsat {
 		t.Error(r.Verdict)
 	}
 }
