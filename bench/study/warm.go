@@ -47,8 +47,7 @@ type tally struct {
 	open       [2]int
 }
 
-func (t *tally) add(engine string, from, to query, least, limit time.Duration) {
-	o := holdfast.Options{Engine: engine, Timeout: limit}
+func (t *tally) add(o holdfast.Options, from, to query, least time.Duration) {
 	cold := must(holdfast.Verify(ctx, to.n, to.p, o))
 	if cold.Elapsed < least {
 		return
@@ -86,11 +85,11 @@ func nudged(path string) *holdfast.Network {
 // Solver-Level Warmstarting for Neural Network Verification", around each image's radius.
 func warm() {
 	header("Weights changed by up to 0.1%", "Queries", "Cold, s", "Warm, s", "Gain")
-	for _, benchmark := range []string{"mnistfc", "oval21"} {
+	for _, benchmark := range []string{"mnistfc", "mnistfc_2022", "oval21", "cifar10_resnet", "sri_resnet_a"} {
 		var t tally
 		for _, q := range slices.DeleteFunc(expected(benchmark), func(q []string) bool { return q[2] != "unsat" }) {
 			p := must(holdfast.LoadProperty(q[1]))
-			t.add("auto", query{must(holdfast.LoadNetwork(q[0])), p}, query{nudged(q[0]), p}, hard, time.Minute)
+			t.add(holdfast.Options{}, query{must(holdfast.LoadNetwork(q[0])), p}, query{nudged(q[0]), p}, hard)
 		}
 		row(append([]any{benchmark}, t.cells()...)...)
 	}
@@ -110,7 +109,8 @@ func warm() {
 						cases[names[c]+engine] = new(tally)
 					}
 					if a.Verdict == holdfast.Timeout || c < 2 || c > 3 {
-						cases[names[c]+engine].add(engine, pair[0], pair[1], 0, *timeout)
+						// On one core a run repeats, so that a small difference is no chance.
+						cases[names[c]+engine].add(holdfast.Options{Engine: engine, Timeout: *timeout, Workers: 1}, pair[0], pair[1], 0)
 					}
 				}
 			}
