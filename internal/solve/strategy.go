@@ -227,9 +227,9 @@ func (r *region) blind() bool {
 func (p *plan) stuck() bool { return p.rivals[0].left > 0.999 }
 
 func (r *region) worthTightening() bool {
-	// A search gets the price divided by eager, since tightening mostly saves more than it
-	// costs, or by haste if it is stuck or none has been tried.
-	const eager, haste, nearlyDone = 3, 16, 0.01
+	// Tightening mostly saves more than it costs, so a search gets only a part of the price
+	// first. It gets all of it once its gap is down to the closing share of the root's.
+	const eager, haste, closing, nearlyDone = 3, 16, 0.25, 0.01
 	p := &r.plan
 	if !r.tightens() {
 		return false
@@ -240,10 +240,15 @@ func (r *region) worthTightening() bool {
 	if p.memo != nil && p.price*4 > p.patience { // the earlier proof is the better buy
 		return false
 	}
-	if _, open := p.rivals[0].Reading(); open < bound.Lanes && p.rivals[0].left < nearlyDone {
+	switch reached, open := p.rivals[0].Reading(); {
+	case open < bound.Lanes && p.rivals[0].left < nearlyDone:
 		return false
+	case p.level == 0 || p.stuck():
+		return p.searched > p.price/haste
+	case reached > closing*lowestBound(r.roots):
+		return p.searched > p.price
 	}
-	return p.searched > p.price/eager || (p.stuck() || p.level == 0) && p.searched > p.price/haste
+	return p.searched > p.price/eager
 }
 
 // tighten reduces the scene with the next effort, and starts the searches afresh unless
