@@ -20,11 +20,13 @@ type Search struct {
 	audit
 	// work is what the search has had.
 	work atomic.Int64
+	// pass is the work of one pass.
+	pass int64
 }
 
 // NewSearch starts a search from nodes of a scene, which it does not change.
 func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
-	s := &Search{Method: m, team: t, scene: scene}
+	s := &Search{Method: m, team: t, scene: scene, pass: bound.Cost(scene.Net)}
 	room := int64(0)
 	if m.Order != DepthFirst {
 		room = rankedBytes
@@ -92,16 +94,19 @@ func (s *Search) Advance(budget int64) (done bool) {
 
 // now returns the method to use next, how many nodes it takes, and their gradient steps.
 func (s *Search) now() (m Method, nodes, steps int) {
-	// Children get more steps if there are several hidden layers, whose parameters pull on
-	// each other, and again once the search has taken long.
-	long := int64(300_000_000)
+	// Children get more steps once the search has taken long. With several hidden layers,
+	// whose parameters pull on each other, they get them after fewer passes, and then more again.
+	const long, somePasses, manyPasses = 300_000_000, 400, 3000
 	m, nodes, steps = s.Method, 1, childSteps
-	if len(s.scene.Net.Layers) > 2 {
-		steps, long = 2*steps, long/3
-	}
-	work := s.work.Load()
-	if work > long {
+	work, deep := s.work.Load(), len(s.scene.Net.Layers) > 2
+	switch {
+	case deep && work > manyPasses*s.pass:
+		steps *= 4
+	case deep && work > somePasses*s.pass, work > long:
 		steps *= 2
+	}
+	if deep && steps < 4*childSteps {
+		m.Adapt = false // it is too early to blame the gradient steps
 	}
 	if m.Adapt && s.wasteful(work) {
 		m = Method{Order: m.Order, Split: BaBSR, Bound: Triangle}
