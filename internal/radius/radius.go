@@ -166,7 +166,7 @@ func (s *search) pursue(p *probe, steps *ladder) {
 		if p.Progress().Bound < -farOff*scale {
 			share = most
 		}
-		steps.credit += int64(share * float64(p.Work()-before))
+		steps.credit += int64(share*float64(p.Work()-before) + min(share, 1)*float64(p.Due())/2)
 		steps.climb(math.Inf(1))
 		if _, open := s.between(s.Lower, s.Upper); !open || p.distance >= s.Upper {
 			return
@@ -260,8 +260,8 @@ func (l *ladder) climb(top float64) {
 			}
 		}
 		before := l.rung.Work()
-		done := l.rung.Advance(min(l.credit, l.allowance-before))
-		if l.credit -= l.rung.Work() - before; !done && l.rung.Work() < l.allowance {
+		done := l.rung.Advance(1)
+		if l.credit -= l.rung.Work() - before; !done && l.rung.Work()+l.rung.Due()/2 < l.allowance {
 			continue
 		}
 		verdict, file := l.conclude(l.rung)

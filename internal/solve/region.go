@@ -62,8 +62,10 @@ func (r *region) report(change func()) {
 // forget drops all that is kept between turns.
 func (r *region) forget() {
 	r.dropSearches()
-	if r.scene != nil {
-		r.team.Drop(r.scene)
+	for _, scene := range []*search.Scene{r.scene, r.plan.uncut} {
+		if scene != nil {
+			r.team.Drop(scene)
+		}
 	}
 	r.scene, r.roots, r.plan = nil, nil, plan{}
 }

@@ -103,6 +103,17 @@ func (s *Solver) Witnesses(count int) (all []search.Witness) {
 // Work returns the work done so far.
 func (s *Solver) Work() int64 { return s.team.Work() }
 
+// Due returns what the next turn is expected to cost if it is a tightening, which cannot be
+// taken in parts, and else zero.
+func (s *Solver) Due() (work int64) {
+	for _, r := range s.open {
+		if r.plan.due {
+			work += r.plan.price
+		}
+	}
+	return work
+}
+
 func (s *Solver) judge(region int, x []float64) {
 	judgement, point := s.problem.Judge(region, x)
 	s.mu.Lock()

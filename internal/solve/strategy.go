@@ -1,7 +1,6 @@
 package solve
 
 import (
-	"math"
 	"slices"
 
 	"holdfast/internal/bound"
@@ -34,15 +33,7 @@ type plan struct {
 	budget  int64
 	rivals  []rival
 	learner *search.Learner
-	// level indexes the next effort, and price is what that is expected to cost.
-	level int
-	price int64
-	// searched is the work that the searches have had since the last tightening.
-	searched int64
-	// shrunk is the share of the gap that the last tightening left.
-	shrunk float64
-	// cutting is set once cuts have been tried.
-	cutting bool
+	sharpening
 	// shared is set once a piece of the leading search has gone to another machine.
 	shared bool
 	reuse
@@ -71,18 +62,17 @@ func (r *region) lengthen() {
 	r.plan.budget = min(2*r.plan.budget, longest)
 }
 
-var efforts = []search.Effort{
-	{Steps: 6}, {Steps: 10, Splits: 6}, {Steps: 12, Splits: 24}, {Steps: 20, Splits: 100}, {Steps: 20, Splits: 400}, {Steps: 20, Splits: 1600},
-}
-
 func (automatic) turn(r *region) {
 	p := &r.plan
 	if r.scene == nil && !r.open() {
 		return
 	}
+	if p.due {
+		r.tighten()
+		return
+	}
 	if p.memo != nil && p.searched >= p.patience {
-		r.dropSearches()
-		if p.rivals, p.searched = nil, 0; !r.replay() {
+		if r.restart(); !r.replay() {
 			return
 		}
 	}
@@ -93,7 +83,7 @@ func (automatic) turn(r *region) {
 		return
 	}
 	if r.share(); r.worthTightening() {
-		r.tighten()
+		r.planTightening()
 	} else if r.worthCutting() {
 		r.cut()
 	}
@@ -120,11 +110,6 @@ func (r *region) share() {
 		p.shared, p.rivals, piece.Level = true, p.rivals[:1], p.level
 		r.options.Share.Give(piece)
 	}
-}
-
-// tightens reports whether any tightening is yet to come.
-func (r *region) tightens() bool {
-	return !r.plan.shared && r.plan.level < len(efforts) && r.scene.Net.Inputs > fewInputs && len(r.scene.Net.Layers) > 2
 }
 
 // open does the cheap things that settle most queries, and reports whether there is more to do.
@@ -225,99 +210,3 @@ func (r *region) blind() bool {
 
 // stuck reports whether the leading search has closed next to nothing.
 func (p *plan) stuck() bool { return p.rivals[0].left > 0.999 }
-
-func (r *region) worthTightening() bool {
-	// Tightening mostly saves more than it costs, so a search gets only a part of the price
-	// first. It gets all of it once its gap is down to the closing share of the root's.
-	const eager, haste, closing, nearlyDone = 3, 16, 0.25, 0.01
-	p := &r.plan
-	if !r.tightens() {
-		return false
-	}
-	if p.memo != nil && p.stuck() {
-		p.patience /= haste
-	}
-	if p.memo != nil && p.price*4 > p.patience { // the earlier proof is the better buy
-		return false
-	}
-	switch reached, open := p.rivals[0].Reading(); {
-	case open < bound.Lanes && p.rivals[0].left < nearlyDone:
-		return false
-	case p.level == 0 || p.stuck():
-		return p.searched > p.price/haste
-	case reached > closing*lowestBound(r.roots):
-		return p.searched > p.price
-	}
-	return p.searched > p.price/eager
-}
-
-// tighten reduces the scene with the next effort, and starts the searches afresh unless
-// it has gained next to nothing.
-func (r *region) tighten() {
-	// A bound is far off if it is this many times the nearest miss. If the gap does not shrink
-	// to the futile share, tightening has done what it can.
-	const farOff, futile = 30, 0.95
-	p := &r.plan
-	open, old := r.scene.Open(), lowestBound(r.roots)
-	// Looseness compounds from layer to layer, so a small effort would be wasted on a stuck search.
-	if p.level == 0 && p.stuck() {
-		if p.level = 1; -old > farOff*math.Abs(r.scene.Nearest()) {
-			p.level = 2
-		}
-		p.price = p.price * efforts[p.level].Passes() / efforts[0].Passes()
-	}
-	if !r.attack(p.price / (4 * attackShare)) {
-		return
-	}
-	e, before := efforts[p.level], r.team.Work()
-	if !r.reduce(e, rootSteps) {
-		return
-	}
-	p.shrunk = (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
-	if p.level++; p.shrunk > futile && e.Splits > 0 {
-		p.level = len(efforts)
-		return
-	}
-	r.dropSearches()
-	if p.rivals, p.searched = nil, 0; p.level < len(efforts) {
-		// Fewer open neurons mean fewer bounds to tighten, and a cheaper pass for each.
-		left := float64(r.scene.Open()) / float64(max(open, 1))
-		p.price = int64(float64(r.team.Work()-before)*left*left) * efforts[p.level].Passes() / e.Passes()
-	}
-}
-
-// worthCutting reports whether the search has cost as much as finding cuts will, with
-// tightening mostly done, for none follows them.
-func (r *region) worthCutting() bool {
-	const passes, tightened, waning = 1000, 3, 0.6
-	p := &r.plan
-	return !p.cutting && !p.shared && r.scene.Net.Inputs > someInputs &&
-		(p.level >= tightened && !p.stuck() && p.shrunk > waning || !r.tightens()) && p.searched > passes*bound.Cost(r.scene.Net)
-}
-
-// cut starts the searches afresh on a scene with cuts, if those gain enough to pay for their
-// own rows. They gain about as much at any depth, so the measure is the gap that the search has left.
-func (r *region) cut() {
-	const enough = 0.1
-	r.announce("cutting")
-	r.plan.cutting = true
-	scene, roots := r.team.Strengthen(r.scene, r.roots)
-	if scene == nil {
-		return
-	}
-	reached, _ := r.reading()
-	if len(roots) > 0 && !(lowestBound(roots)-lowestBound(r.roots) > enough*(r.run.Closed()-reached)) {
-		r.team.Drop(scene)
-		return
-	}
-	r.takeCuts(scene, roots)
-}
-
-func (r *region) takeCuts(scene *search.Scene, roots []*search.Node) {
-	r.dropSearches()
-	r.team.Drop(r.scene)
-	r.scene, r.roots, r.plan.rivals, r.plan.level, r.plan.cutting = scene, roots, nil, len(efforts), true
-	if len(roots) == 0 {
-		r.outcome = refuted
-	}
-}
