@@ -83,8 +83,9 @@ func (r *region) planTightening() {
 // tighten reduces the scene with the next effort, and starts the searches afresh unless
 // it has gained next to nothing.
 func (r *region) tighten() {
-	// If the gap does not shrink to this share, tightening has done what it can.
-	const futile = 0.95
+	// If the gap does not shrink to this share, tightening has done what it can. That
+	// says nothing of a small effort after a replay, which may have done as much already.
+	const futile, small = 0.95, 3
 	p := &r.plan
 	if p.due = false; !r.attack(p.price / (4 * attackShare)) {
 		return
@@ -100,7 +101,7 @@ func (r *region) tighten() {
 		return
 	}
 	p.shrunk = (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
-	if p.level++; p.shrunk > futile && e.Splits > 0 {
+	if p.level++; p.shrunk > futile && e.Splits > 0 && (p.sweeps == nil || p.level > small) {
 		p.level = len(efforts)
 	} else if r.restart(); p.level < len(efforts) {
 		// Fewer open neurons mean fewer bounds to tighten, and a cheaper pass for each.
@@ -130,7 +131,7 @@ func (r *region) worthCutting() bool {
 // cut starts the searches afresh on a scene with cuts, if those gain enough to pay for their
 // own rows. They gain about as much at any depth, so the measure is the gap that the search has left.
 func (r *region) cut() {
-	const enough = 0.1
+	const enough = 0.04
 	r.announce("cutting")
 	r.plan.cutting = true
 	scene, roots := r.team.Strengthen(r.scene, r.roots)
