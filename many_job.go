@@ -52,7 +52,7 @@ func (j *job) load(ctx context.Context) (p *posed, t *prepared, err error) {
 
 func (j *job) Run(ctx context.Context, seat *schedule.Seat) schedule.Outcome {
 	if b, ok := j.question.(*bracket); ok {
-		return b.answer(ctx, j.seated(seat), j.run.options.Arithmetic)
+		return b.answer(ctx, seat, j.seated(seat), j.run.options.Arithmetic)
 	}
 	p, t, err := j.load(ctx)
 	if err != nil {

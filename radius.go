@@ -145,7 +145,7 @@ type bracketed struct {
 	Lower, Upper float64
 }
 
-func (b *bracket) answer(ctx context.Context, o solve.Options, arithmetic Arithmetic) schedule.Outcome {
+func (b *bracket) answer(ctx context.Context, seat *schedule.Seat, o solve.Options, arithmetic Arithmetic) schedule.Outcome {
 	seen, err := b.look()
 	if err != nil {
 		return schedule.Failure(err)
@@ -169,15 +169,19 @@ func (b *bracket) answer(ctx context.Context, o solve.Options, arithmetic Arithm
 	if logits, _ := b.network.logits(); check.Provable(logits) == nil && solve.Complete(o.Engine) {
 		f.Head = func(p solve.Problem) proof.Head { return proof.Head{Neurons: neurons(p.Net), Query: p.Query} }
 	}
-	r, err := radius.Find(ctx, f, radius.Options{Options: o, Precision: b.Precision, Grid: b.Grid, Cold: b.Cold})
+	outcome := func(r radius.Result) schedule.Outcome {
+		found := &bracketed{Result{Input: r.Point}, r.Lower, r.Upper}
+		if found.noteDevice(o.Offload.Use()); r.Point != nil {
+			found.Output = g.Eval(r.Point)
+		}
+		return schedule.Outcome{Verdict: scheduleVerdicts[r.Verdict], Reason: r.Reason, Subproblems: r.Subproblems, Evidence: found}
+	}
+	narrowed := func(r radius.Result) { seat.Leave(func() schedule.Outcome { return outcome(r) }) }
+	r, err := radius.Find(ctx, f, radius.Options{Options: o, Precision: b.Precision, Grid: b.Grid, Cold: b.Cold, Narrowed: narrowed})
 	if err != nil {
 		return schedule.Failure(err)
 	}
-	found := &bracketed{Result{Input: r.Point}, r.Lower, r.Upper}
-	if found.noteDevice(o.Offload.Use()); r.Point != nil {
-		found.Output = g.Eval(r.Point)
-	}
-	return schedule.Outcome{Verdict: scheduleVerdicts[r.Verdict], Reason: r.Reason, Subproblems: r.Subproblems, Evidence: found}
+	return outcome(r)
 }
 
 // record adds the bracket to a result.

@@ -73,5 +73,6 @@ func (s *search) shorten(p solve.Problem, x []float64, distance float64) {
 func (s *search) accept(x []float64, within float64) {
 	if distance := min(s.Distance(x), within); distance < s.Upper {
 		s.Upper, s.Point = distance, x
+		s.publish()
 	}
 }

@@ -40,6 +40,8 @@ type Options struct {
 	Grid []float64
 	// Cold is plain bisection, with nothing shared between its queries.
 	Cold bool
+	// Narrowed, if not nil, is shown the result that an end would leave, each time that changes.
+	Narrowed func(Result)
 }
 
 // A Result is a bracket.
@@ -73,18 +75,29 @@ func Find(ctx context.Context, f Family, o Options) (Result, error) {
 	} else {
 		s.approach()
 	}
-	switch _, open := s.between(s.Lower, s.Upper); {
-	case !open && s.Point != nil:
-		s.Verdict, s.Reason = solve.Sat, ""
+	return s.result(), s.err
+}
+
+func (s *search) result() Result {
+	r := s.Result
+	switch _, open := s.between(r.Lower, r.Upper); {
+	case !open && r.Point != nil:
+		r.Verdict, r.Reason = solve.Sat, ""
 	case !open:
-		s.Verdict, s.Reason = solve.Unsat, ""
-	case s.Reason == "":
-		s.Verdict = solve.Timeout
+		r.Verdict, r.Reason = solve.Unsat, ""
+	case r.Reason == "":
+		r.Verdict = solve.Timeout
 	}
-	if i, _ := slices.BinarySearch(o.Grid, s.Upper); i < len(o.Grid) {
-		s.Upper = o.Grid[i]
+	if i, _ := slices.BinarySearch(s.Grid, r.Upper); i < len(s.Grid) {
+		r.Upper = s.Grid[i]
 	}
-	return s.Result, s.err
+	return r
+}
+
+func (s *search) publish() {
+	if s.Narrowed != nil {
+		s.Narrowed(s.result())
+	}
 }
 
 func (s *search) stopped() bool { return s.err != nil || s.ctx.Err() != nil || s.Crew.Stopped() }
@@ -224,6 +237,7 @@ func (s *search) conclude(p *probe) (solve.Verdict, *proof.File) {
 		s.Reason = r.Reason
 	default:
 	}
+	s.publish()
 	if _, open := s.between(s.Lower, s.Upper); !open || p.memory == nil || s.stopped() {
 		return r.Verdict, nil
 	}

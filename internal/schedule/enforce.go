@@ -47,7 +47,7 @@ func (m *master) abandon() {
 	for a := range m.live {
 		if m.reached(a.giveUp) {
 			m.retire(a)
-			m.collect(a.task, Outcome{Verdict: Timeout, Reason: "the verifier did not stop when told to"})
+			m.collect(a.task, a.seat.left())
 		}
 	}
 }

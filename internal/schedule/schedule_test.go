@@ -264,3 +264,26 @@ func BenchmarkScheduling(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+func TestAnAbandonedJobKeepsWhatItLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		defer close(release)
+		deaf := func(left any) Job {
+			return jobFunc(func(_ context.Context, seat *Seat) Outcome {
+				if left != nil {
+					seat.Leave(func() Outcome { return Outcome{Verdict: Timeout, Evidence: left} })
+				}
+				<-release
+				return Outcome{Verdict: Unsat}
+			})
+		}
+		results := run(t, Config{Workers: 2}, time.Second, deaf("a bracket"), deaf(nil))
+		if r := results[0].Outcome; r.Verdict != Timeout || r.Evidence != "a bracket" {
+			t.Errorf("the job that left something gave %+v", r)
+		}
+		if r := results[1].Outcome; r.Verdict != Timeout || r.Reason == "" {
+			t.Errorf("the job that left nothing gave %+v", r)
+		}
+	})
+}

@@ -58,6 +58,7 @@ type Seat struct {
 	crew     *crew.Crew
 	pausable atomic.Bool
 	usage    atomic.Pointer[func() Usage]
+	interim  atomic.Pointer[func() Outcome]
 }
 
 // Usage is what a job takes from the machine.
@@ -77,6 +78,18 @@ func (s *Seat) Crew() *crew.Crew {
 
 // Report has the monitor call read, from another goroutine. It must be quick.
 func (s *Seat) Report(read func() Usage) { s.usage.Store(&read) }
+
+// Leave gives the scheduler what the job has learnt so far, in case it has to go on without
+// the job. It calls outcome from another goroutine.
+func (s *Seat) Leave(outcome func() Outcome) { s.interim.Store(&outcome) }
+
+// left returns the outcome of a job that is abandoned.
+func (s *Seat) left() Outcome {
+	if outcome := s.interim.Load(); outcome != nil {
+		return (*outcome)()
+	}
+	return Outcome{Verdict: Timeout, Reason: "the verifier did not stop when told to"}
+}
 
 func (s *Seat) read() Usage {
 	if read := s.usage.Load(); read != nil {
