@@ -2,6 +2,7 @@ package reduce
 
 import (
 	"math"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -57,8 +58,30 @@ func (a *arena[T]) advance(n int, now *clock) {
 	}
 	var element T
 	size := max(n, min(firstChunk<<(2*min(len(a.chunks), 5)), largestChunk)/int(unsafe.Sizeof(element)))
-	a.chunks, a.current = append(a.chunks, chunk[T]{data: kernel.Aligned[T](size), until: -1}), len(a.chunks)
+	a.chunks, a.current = append(a.chunks, chunk[T]{data: allocate[T](size), until: -1}), len(a.chunks)
 	now.bytes.Add(int64(size) * int64(unsafe.Sizeof(element)))
+}
+
+// spare holds chunks of the largest size that a builder is done with. Fresh memory costs
+// page faults, which can take as long as the reduction itself.
+var spare = sync.Pool{New: func() any { return &kernel.Aligned[[largestChunk]byte](1)[0] }}
+
+// allocate returns n elements of unknown content.
+func allocate[T any](n int) []T {
+	if unsafe.Sizeof(*new(T))*uintptr(n) != largestChunk {
+		return kernel.Aligned[T](n)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(spare.Get().(*[largestChunk]byte))), n)
+}
+
+// free hands the memory on. Nothing that was taken from it may be in use.
+func (a *arena[T]) free() {
+	for _, c := range a.chunks {
+		if unsafe.Sizeof(c.data[0])*uintptr(len(c.data)) == largestChunk {
+			spare.Put((*[largestChunk]byte)(unsafe.Pointer(&c.data[0])))
+		}
+	}
+	*a = arena[T]{}
 }
 
 func (a *arena[T]) reset() {
@@ -79,6 +102,12 @@ func (s *store) reset() {
 	s.doubles.reset()
 	s.singles.reset()
 	s.indices.reset()
+}
+
+func (s *store) free() {
+	s.doubles.free()
+	s.singles.free()
+	s.indices.free()
 }
 
 // resize returns s with length n, and of unknown content.

@@ -25,7 +25,8 @@ const unit = 0x1p-52
 // gamma bounds the relative error of a float64 sum of n products.
 func gamma(n int) float64 { return float64(n+16) * unit }
 
-// A Refiner tightens Lo and Hi of the last layer of a network that is being built.
+// A Refiner tightens Lo and Hi of the last layer of a network that is being built. That
+// layer has its weights only in panels.
 type Refiner func(n *Net)
 
 // A Builder reduces networks, and keeps its memory from one to the next.
@@ -65,8 +66,8 @@ type Builder struct {
 	rows    []row
 	chosen  []int32
 	blocks  []network.Block
+	parcels []parcel
 	spaces  []*workspace
-	result  store
 }
 
 // A value is a constant, a variable of the result, or a row of a sheet.
@@ -107,6 +108,9 @@ func (b *Builder) Work() int64 {
 // Release frees all but the last result.
 func (b *Builder) Release() *Net {
 	n := b.out
+	for _, w := range b.spaces {
+		w.free()
+	}
 	*b = Builder{}
 	return &n
 }
@@ -148,12 +152,12 @@ func (b *Builder) begin(src *Net) {
 	b.values, b.factors = resize(b.values, src.Values()), resize(b.factors, src.Values())
 	b.variables, b.scales, b.uses = b.variables[:0], b.scales[:0], b.uses[:0]
 	b.sheets, b.blocks = b.sheets[:0], b.blocks[:0]
-	b.result.reset()
 	for len(b.spaces) == 0 || b.Crew != nil && !b.Alone && len(b.spaces) < b.Crew.Max() {
 		b.spaces = append(b.spaces, &workspace{})
 	}
 	for _, w := range b.spaces {
 		w.reset()
+		w.result.reset()
 		w.work = 0
 	}
 	b.survey()

@@ -101,8 +101,9 @@ func (b *Builder) refine(layer *network.Layer) {
 	}
 	out := &b.out
 	first, panels, blocks, curved := len(out.Lo), len(out.Panels), len(b.blocks), out.Curved
-	b.pack(layer, &b.spaces[0].store, b.now.layer)
-	b.Refine(out)
+	if b.pack(layer, false); !b.Crew.Stopped() {
+		b.Refine(out)
+	}
 	for k, i := range b.chosen {
 		b.rows[i].tighten(out.Lo[first+k], out.Hi[first+k], proof.Crown)
 	}
@@ -205,8 +206,7 @@ func (b *Builder) straighten(c curve.Curve, id int, r *row) bool {
 func (b *Builder) commit(layer *network.Layer, final bool) {
 	out := &b.out
 	panels := len(out.Panels)
-	b.pack(layer, &b.result, forever)
-	if final {
+	if b.pack(layer, true); final {
 		return
 	}
 	for _, p := range out.Panels[panels:] {

@@ -44,15 +44,17 @@ func (r *row) tighten(lo, hi float32, by proof.Pass) {
 	}
 }
 
-// A workspace is one worker's scratch memory.
+// A workspace is one worker's memory.
 type workspace struct {
 	store
-	work         int64
-	factors      []kernel.Factor
-	sums, picked []float64
-	live, direct []int32
-	at           []int32
-	groups       []group
+	// result holds the worker's part of the reduced network.
+	result                store
+	work                  int64
+	factors               []kernel.Factor
+	sums, picked, passing []float64
+	live, direct          []int32
+	at                    []int32
+	groups                []group
 	// slots gives each variable's place in a support, and groupOf each sheet's
 	// group; both are −1 between uses.
 	slots, groupOf []int32
