@@ -36,6 +36,17 @@ func (b *Batch) Score(lane, neuron int) float32 {
 	return b.state[neuron].Score[lane] / float32(b.steps+b.proposed)
 }
 
+// Scores copies every lane's Score of the neurons in focus, by neuron, after a single pass.
+func (b *Batch) Scores(dst []kernel.Vec) []kernel.Vec {
+	dst = kernel.Grow(dst, b.hidden)
+	for _, r := range b.neurons {
+		for v := r.from; v < r.to; v++ {
+			dst[v] = b.state[v].Score
+		}
+	}
+	return dst
+}
+
 // Halves returns the two sides of splitting a candidate, the lower first, and
 // whether there is room between its bounds.
 func (b *Batch) Halves(parent *Split, c Candidate) (below, above Split, ok bool) {

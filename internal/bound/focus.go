@@ -100,8 +100,34 @@ func (b *Batch) Focus(first, last int32) {
 
 // InFocus reports whether the passes visit a neuron.
 func (b *Batch) InFocus(v int32) bool {
+	if len(b.panels) == b.top {
+		return true
+	}
 	_, found := slices.BinarySearch(b.panels, b.net.PanelOf(int(v)))
 	return found
+}
+
+// Frame appends the names of the neurons in focus, those without one left out. It reports
+// whether all of the network is in focus.
+func (b *Batch) Frame(names []int32) (_ []int32, whole bool) {
+	for _, k := range b.panels {
+		if p := &b.net.Panels[k]; b.net.Names[p.First] != reduce.Unnamed {
+			names = append(names, b.net.Names[p.First:][:p.Rows]...)
+		}
+	}
+	return names, len(b.panels) == b.top
+}
+
+// Framed fills dst with a lane's λ for each neuron of the frame, from the last pass.
+func (b *Batch) Framed(dst []float32, lane int) {
+	for _, k := range b.panels {
+		if p, rows := &b.net.Panels[k], &b.rows[k]; b.net.Names[p.First] != reduce.Unnamed {
+			for r := range dst[:p.Rows] {
+				dst[r] = rows[r%kernel.PanelRows][lane&(Lanes-1)]
+			}
+			dst = dst[p.Rows:]
+		}
+	}
 }
 
 func extend(runs []run, r run) []run {

@@ -16,6 +16,19 @@ type lemmas struct {
 	// settles is set if a neuron needs no more work once its sign is known.
 	settles bool
 	trees   [bound.Lanes]tree
+	// roots holds each side's first pass, and plain is set if that was CROWN's over a box.
+	roots []twig
+	plain bool
+	// frame is the proof's list of the neurons in focus.
+	frame proof.ID
+}
+
+// A nursery is a worker's memory for one group's lemmas.
+type nursery struct {
+	twigs   slab[twig]
+	lambdas slab[float32]
+	written proof.Tree
+	names   []int32
 }
 
 // A tree is the search on one bound. Its lowest leaf is the bound proved.
@@ -36,7 +49,8 @@ type twig struct {
 	halves   [2]bound.Split
 	final    bool
 	children *[2]twig
-	dual     proof.Dual
+	// lambda is set, for a proof, to the multipliers of the twig's best pass.
+	lambda []float32
 }
 
 type byBound []*twig
@@ -54,8 +68,11 @@ var lemmaRates = bound.Rates{Alpha: 0.1, Beta: 0.2, Decay: 0.9}
 
 // plant makes each lane's pass the root of a tree.
 func (l *lemmas) plant(first int, wanted float64) {
-	roots := make([]twig, 2*len(l.lo))
+	l.nursery.twigs.reset()
+	l.nursery.lambdas.reset()
+	roots := l.nursery.twigs.take(2 * len(l.lo))
 	twigs := make([]*twig, len(roots))
+	l.roots = roots
 	for lane := range roots {
 		root := &roots[lane]
 		root.Goal, root.Bound, root.tree, root.witness = &Goal{}, l.batch.Best[lane], lane, root
@@ -112,7 +129,7 @@ func (l *lemmas) finished(side int) bool {
 
 // sprout gives a twig the children that its halves describe.
 func (l *lemmas) sprout(t *twig) {
-	t.children = &[2]twig{}
+	t.children = l.nursery.twigs.pair()
 	l.trees[t.tree].splits++
 	for i := range t.children {
 		c := &t.children[i]
@@ -163,8 +180,12 @@ func (l *lemmas) boundTwigs(twigs []*twig) {
 func (l *lemmas) load(twigs []*twig, fresh int32) {
 	l.batch.Begin()
 	for _, t := range twigs {
-		l.batch.Load(bound.Goal{Rows: t.Goal.Rows, Negate: t.tree%2 == 1}, t.splits, t.params, fresh)
+		l.seat(t, fresh)
 	}
+}
+
+func (l *lemmas) seat(t *twig, fresh int32) (lane int) {
+	return l.batch.Load(bound.Goal{Rows: t.Goal.Rows, Negate: t.tree%2 == 1}, t.splits, t.params, fresh)
 }
 
 // conclude applies a tree's bound, if it is news, and tells the proof.
@@ -180,11 +201,12 @@ func (l *lemmas) conclude(side int) {
 		value, which = -value, proof.Upper
 		l.hi[k] = value
 	}
-	if l.log != nil {
-		var written proof.Tree
-		l.write(&written, t.root, t.leaves[0].Bound)
+	if l.log != nil && !l.evident(side) {
+		written := &l.nursery.written
+		written.Reset()
+		l.write(written, t.root, t.leaves[0].Bound)
 		n := l.scene.Net
-		l.log.Lemma(l.scene.state, n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], which, float64(value), &written)
+		l.log.Lemma(l.scene.state, n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], which, float64(value), written)
 	}
 }
 
@@ -197,29 +219,40 @@ func (l *lemmas) news(side int) bool {
 	return -value < l.hi[side/2]
 }
 
+// evident reports whether a side's bound is the plain pass's, which a checker repeats unaided.
+func (l *lemmas) evident(side int) bool {
+	t := &l.trees[side]
+	return l.plain && t.root.Bound >= t.leaves[0].Bound && t.root.witness == &l.roots[side]
+}
+
 // repeat runs again the best pass of each twig that a lemma needs, for its multipliers.
 func (l *lemmas) repeat() {
 	var needed []*twig
+	names, whole := l.batch.Frame(l.nursery.names[:0])
+	l.nursery.names = names
 	var collect func(t *twig, bound float64)
 	collect = func(t *twig, bound float64) {
 		if t.Bound < bound {
 			collect(&t.children[0], bound)
 			collect(&t.children[1], bound)
-		} else if t.witness.dual.Frame == 0 {
-			t.witness.dual.Frame, needed = l.scene.frame, append(needed, t.witness)
+		} else if t.witness.lambda == nil {
+			t.witness.lambda, needed = l.nursery.lambdas.take(len(names)), append(needed, t.witness)
 		}
 	}
 	for side := range l.trees[:2*len(l.lo)] {
-		if t := &l.trees[side]; l.news(side) {
+		if t := &l.trees[side]; l.news(side) && !l.evident(side) {
 			collect(t.root, t.leaves[0].Bound)
 		}
+	}
+	if l.frame = l.scene.frame; !whole && len(needed) > 0 {
+		l.frame = l.log.Frame(names)
 	}
 	for ; len(needed) > 0; needed = needed[min(bound.Lanes, len(needed)):] {
 		some := needed[:min(bound.Lanes, len(needed))]
 		l.load(some, 0)
 		l.batch.Backward()
 		for lane, t := range some {
-			t.dual.Lambda.F32 = named(l.scene.Net, l.batch.Multipliers(nil, lane))
+			l.batch.Framed(t.lambda, lane)
 		}
 	}
 }
@@ -227,7 +260,7 @@ func (l *lemmas) repeat() {
 // write adds the part of a tree that it takes to prove the bound.
 func (l *lemmas) write(out *proof.Tree, t *twig, bound float64) {
 	if t.Bound >= bound {
-		out.Leaf(t.witness.dual)
+		out.Leaf(proof.Dual{Frame: l.frame, Lambda: proof.Vector{F32: t.witness.lambda}})
 		return
 	}
 	out.Split(l.scene.Net.Names[t.halves[0].Neuron], float64(t.halves[0].Hi))

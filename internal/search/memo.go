@@ -180,18 +180,19 @@ func (m *Memo) place(root *sketch, state proof.ID, places []*sketch) *sketch {
 }
 
 // lemma returns the tree for one side of a neuron, or nil, and the lower bound that it
-// gave on ±z. The tree lasts until body is used again.
-func (s *Sweep) lemma(name int32, side int, body *proof.Body) (*sketch, float64) {
-	m, ids := s.memo, s.lemmas[name]
+// gave on ±z. The tree lasts until the next call.
+func (s *Sweep) lemma(name int32, side int, r *recall) (*sketch, float64) {
+	m, ids, body := s.memo, s.lemmas[name], &r.bodies[0]
 	if ids == nil || ids[side] == 0 || m.file.Read(ids[side], body) != nil {
 		return nil, 0
 	}
-	root := &sketch{}
+	r.sketches.reset()
+	root := &r.sketches.take(1)[0]
 	pending := []*sketch{root}
 	for i := 0; i < len(body.Nodes) && len(pending) > 0; i++ {
 		switch node, at := &body.Nodes[i], pop(&pending); node.Kind {
 		case proof.SplitNode:
-			at.neuron, at.children = m.name(node.Value), new([2]sketch)
+			at.neuron, at.children = m.name(node.Value), r.sketches.pair()
 			pending = append(pending, &at.children[1], &at.children[0])
 		case proof.LeafNode:
 			at.dual = &node.Dual

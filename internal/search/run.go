@@ -202,6 +202,7 @@ type worker struct {
 	doubles         []float64
 	logged          map[*lp.Cut]proof.ID
 	recall          recall
+	nursery         nursery
 	boxes           boxScratch
 }
 

@@ -85,7 +85,7 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 		steps = 0
 	}
 	w.tune(steps, coldRates, func(bool) bool { return true })
-	l := lemmas{worker: w, scene: s, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU}
+	l := lemmas{worker: w, scene: s, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU, plain: steps == 0 && n.Ball == nil}
 	wanted := math.Inf(-1)
 	if e.Splits > 0 && e.Memo == nil {
 		if wanted = 0; !l.settles {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"holdfast/internal/bound"
+	"holdfast/internal/kernel"
 	"holdfast/internal/proof"
 )
 
@@ -14,6 +15,9 @@ type recall struct {
 	// one of the marks below.
 	index  []int32
 	bodies [bound.Lanes]proof.Body
+	// sketches holds one lemma's tree, and scores each side's first pass's.
+	sketches slab[sketch]
+	scores   []kernel.Vec
 	// places is the index of each neuron of the frame with the ID framed.
 	places  []int32
 	framed  proof.ID
@@ -112,57 +116,59 @@ func (w *worker) adopt(s *Scene, m *Memo, lane int, d *proof.Dual) {
 // Only a tree that falls short of its old bound may then grow.
 func (l *lemmas) replant(sweep *Sweep, steps int) {
 	const shortfall = 0.02
-	type leaf struct {
-		*twig
-		dual *proof.Dual
+	n, r := l.scene.Net, &l.recall
+	waiting := make([]*twig, 0, bound.Lanes)
+	flush := func() {
+		if !l.Crew.Stopped() {
+			l.ascend(steps, lemmaRates, func(bool) bool { return true })
+			l.harvest(waiting)
+		}
+		for _, t := range waiting {
+			l.trees[t.tree].add(t)
+		}
+		l.Subproblems.Add(int64(len(waiting)))
+		waiting = waiting[:0]
 	}
-	var leaves []leaf
 	var unfold func(t *twig, k *sketch)
 	unfold = func(t *twig, k *sketch) {
-		if k, t.halves = l.follow(k, func(v int) float32 { return l.batch.Score(t.tree, v) }, t.splits); k.children == nil {
-			leaves = append(leaves, leaf{t, k.dual})
+		if k, t.halves = l.follow(k, func(v int) float32 { return r.scores[v][t.tree] }, t.splits); k.children != nil {
+			l.sprout(t)
+			unfold(&t.children[0], &k.children[0])
+			unfold(&t.children[1], &k.children[1])
 			return
 		}
-		l.sprout(t)
-		unfold(&t.children[0], &k.children[0])
-		unfold(&t.children[1], &k.children[1])
+		if len(waiting) == 0 {
+			l.batch.Begin()
+		}
+		if lane := l.seat(t, math.MaxInt32); k.dual != nil {
+			l.adopt(l.scene, sweep.memo, lane, k.dual)
+		}
+		if waiting = append(waiting, t); len(waiting) == bound.Lanes {
+			flush()
+		}
 	}
-	n := l.scene.Net
 	l.survey(l.scene)
-	for side := range l.trees[:2*len(l.lo)] {
-		t := &l.trees[side]
-		if t.wanted = math.Inf(-1); l.finished(side) {
+	r.scores = l.batch.Scores(r.scores)
+	var skipped [bound.Lanes]bool
+	for side := range l.roots {
+		l.trees[side].wanted, skipped[side] = math.Inf(-1), l.finished(side)
+	}
+	for side := range l.roots {
+		if skipped[side] || l.Crew.Stopped() {
 			continue
 		}
-		if k, old := sweep.lemma(n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], side%2, &l.recall.bodies[side]); k != nil {
+		t := &l.trees[side]
+		if k, old := sweep.lemma(n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], side%2, r); k != nil {
 			t.wanted = old - shortfall*math.Abs(old)
 			// The old root keeps the plain pass, which may yet be the better one.
-			root := *t.root
-			root.params = bound.Params{} // it has the defaults, which need no loading
-			t.root, t.leaves = &root, nil
+			t.root, t.leaves = &l.nursery.twigs.take(1)[0], t.leaves[:0]
+			*t.root = l.roots[side]
+			t.root.params = bound.Params{} // it has the defaults, which need no loading
 			unfold(t.root, k)
 			t.splits = 0
 		}
 	}
-	var twigs []*twig
-	for some := range slices.Chunk(leaves, bound.Lanes) {
-		twigs = twigs[:0]
-		for _, leaf := range some {
-			twigs = append(twigs, leaf.twig)
-		}
-		if !l.Crew.Stopped() {
-			l.load(twigs, math.MaxInt32)
-			for lane, leaf := range some {
-				if leaf.dual != nil {
-					l.adopt(l.scene, sweep.memo, lane, leaf.dual)
-				}
-			}
-			l.ascend(steps, lemmaRates, func(bool) bool { return true })
-			l.harvest(twigs)
-		}
-		for _, t := range twigs {
-			l.trees[t.tree].add(t)
-		}
+	if len(waiting) > 0 {
+		flush()
 	}
-	l.Subproblems.Add(int64(len(leaves)))
 }
