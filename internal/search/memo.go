@@ -117,6 +117,7 @@ type Sweep struct {
 	lemmas map[int32]*[2]proof.ID
 	// Bytes is their size.
 	Bytes int64
+	tally
 }
 
 // Sweeps returns the proof's tightenings in order. Each is to be repeated in its own turn: a
@@ -226,13 +227,14 @@ func (m *Memo) Distance(s *Scene) (distance, growth float64) {
 	if m.first == 0 || m.file.Read(m.first, &body) != nil {
 		return math.Inf(1), 0
 	}
-	old := map[int32]proof.Claim{}
+	// A first reduction that wrote lemmas has plain bounds only for the layers before those.
+	old, last := map[int32]proof.Claim{}, int32(0)
 	for _, c := range body.Claims {
-		old[m.name(c.Value)] = c
+		old[m.name(c.Value)], last = c, max(last, m.name(c.Value))
 	}
 	sum, count, widths := 0.0, 0, [2]float64{}
 	for v, name := range s.Net.Names[:s.Net.Hidden()] {
-		if name < 0 {
+		if name < 0 || name > last && count > 0 {
 			continue
 		}
 		lo, hi, apart := s.Net.Lo[v], s.Net.Hi[v], 1.0

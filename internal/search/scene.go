@@ -110,7 +110,11 @@ func (t *Team) reduce(b *reduce.Builder, from *Scene, state proof.ID, lo, hi []f
 	}
 	if !e.Intervals && !e.keep {
 		b.Refine = func(n *reduce.Net) {
-			if s.Net = n; e.Steps > 0 || e.Memo != nil || n.Ball != nil {
+			e := e
+			if s.Net = n; e.Trial != nil {
+				e = e.Trial.effort(s)
+			}
+			if e.Steps > 0 || e.Memo != nil || n.Ball != nil {
 				commit(n)
 			}
 			t.tighten(s, e)

@@ -18,6 +18,8 @@ type Effort struct {
 	// Memo, if not nil, supplies each bound's search instead. Steps then tunes its leaves,
 	// and Splits repairs it if it falls short.
 	Memo *Sweep
+	// Trial, if not nil, picks the effort layer by layer.
+	Trial *Trial
 	// keep leaves the bounds as they are.
 	keep bool
 }
@@ -92,10 +94,14 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 			wanted = math.Inf(1)
 		}
 	}
+	before := w.work()
 	if l.plant(first, wanted); e.Memo != nil {
 		l.replant(e.Memo, e.Steps)
 	}
 	l.grow(min(e.Splits, lemmaBytes/(4*bound.Lanes*(n.Hidden()+64))))
+	if e.Memo != nil {
+		e.Memo.count(&l, w.work()-before)
+	}
 	if w.log != nil {
 		l.repeat()
 	}

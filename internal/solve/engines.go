@@ -92,7 +92,7 @@ type preset struct {
 
 func (p preset) turn(r *region) {
 	if r.scene == nil {
-		if !r.reduce(search.Effort{}, 0) || !r.revisit() {
+		if !r.reduceFirst(!p.Split.OnInputs()) || !r.revisit() {
 			return
 		}
 		more := true

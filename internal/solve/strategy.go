@@ -115,12 +115,13 @@ func (r *region) share() {
 // open does the cheap things that settle most queries, and reports whether there is more to do.
 func (r *region) open() bool {
 	before := r.team.Work()
-	if !r.reduce(search.Effort{}, 0) {
+	if !r.reduceFirst(r.problem.Net.Inputs > fewInputs) {
 		return false
 	}
 	p, pass := &r.plan, bound.Cost(r.scene.Net)
+	_, replayed, _ := p.trial.Held()
 	p.budget = max(firstBudget, 100*pass)
-	p.price = (r.team.Work() - before) * 4
+	p.price = (r.team.Work() - before - replayed) * 4
 	if piece := r.problem.Piece; piece != nil {
 		if p.level = min(max(piece.Level, 0), len(efforts)); p.level < len(efforts) {
 			p.price *= efforts[p.level].Passes() / efforts[0].Passes()

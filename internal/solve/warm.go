@@ -21,6 +21,7 @@ type warmth struct {
 type reuse struct {
 	// memo is nil once it has been used, or found to be of no use.
 	memo     *search.Memo
+	trial    *search.Trial
 	sweeps   []*search.Sweep
 	distance float64
 	// patience is the work that the searches get first, since they may need less.
@@ -32,6 +33,9 @@ type reuse struct {
 // Queries are the same up to small changes within the first distance, and have
 // nothing to teach each other beyond the second.
 const near, unrelated = 0.03, 0.6
+
+// repairs is the splits that a lemma of a near query gets if it falls short.
+const repairs = 8
 
 // recall reads the hints, and tries an earlier counterexample as it stands.
 func (s *Solver) recall() {
@@ -79,6 +83,17 @@ func rename(head *proof.Head, net *network.Net) (names []int32) {
 	return names
 }
 
+// reduceFirst makes the first scene, and reports whether there is more to do. If old lemmas may
+// be tried, and no old counterexample comes before them, that scene may have them already.
+func (r *region) reduceFirst(try bool) bool {
+	// Distances grow from layer to layer.
+	const nearAtFirst = near / 3
+	if m := r.warm.memos[r.index]; m != nil && try && r.warm.guess == nil {
+		r.plan.trial = m.Try(nearAtFirst, repairs)
+	}
+	return r.reduce(search.Effort{Trial: r.plan.trial}, 0)
+}
+
 // revisit attacks from an earlier counterexample, and reports whether there is more to do.
 func (r *region) revisit() bool {
 	if r.warm.guess != nil && !r.options.NoAttack {
@@ -94,6 +109,10 @@ func (r *region) assess() {
 		return
 	}
 	p := &r.plan
+	if rest, _, ok := p.trial.Held(); ok {
+		p.memo, p.sweeps, p.distance = m, rest, p.trial.Distance
+		return
+	}
 	var growth float64
 	// Leaves close with little to spare, so few hold once the ranges have grown.
 	if p.distance, growth = m.Distance(r.scene); p.distance > unrelated || growth > near {
@@ -147,8 +166,10 @@ func signature(region *query.Region, c query.Clause) string {
 func (r *region) replay() bool {
 	p, m := &r.plan, r.plan.memo
 	p.memo = nil
-	const repairs = 8
 	e, before := search.Effort{Splits: repairs}, r.team.Work()
+	if _, work, ok := p.trial.Held(); ok { // count the reduction that it saved, too
+		before -= work + p.price/4
+	}
 	if p.distance > near {
 		e.Steps, e.Splits = 2, 0
 	}
