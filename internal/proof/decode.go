@@ -185,6 +185,7 @@ func (d *decoder) outline(o *Outline) {
 		o.Region = int32(d.int())
 	case Split, Lemma:
 		o.Value, o.Point, o.Side = int32(d.int()), d.finite(), Side(d.tag(byte(Upper)))
+		o.Branches = o.Kind == Lemma && len(d.b) > 0 && NodeKind(d.b[0]) == SplitNode
 	case Cut:
 		o.Value, o.Point = int32(d.int()), d.finite()
 	case Case:

@@ -166,6 +166,8 @@ type Outline struct {
 	Value int32
 	Side  Side
 	Kind  Kind
+	// Branches is set for a Lemma whose tree is more than one leaf.
+	Branches bool
 
 	Region int32
 	// Clause is NoClause in a step that names none.

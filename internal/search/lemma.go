@@ -2,6 +2,7 @@ package search
 
 import (
 	"container/heap"
+	"math"
 
 	"holdfast/internal/bound"
 	"holdfast/internal/proof"
@@ -12,13 +13,14 @@ import (
 type lemmas struct {
 	*worker
 	scene  *Scene
+	// first is the row of the group's first neuron.
+	first  int
 	lo, hi []float32
 	// settles is set if a neuron needs no more work once its sign is known.
 	settles bool
 	trees   [bound.Lanes]tree
-	// roots holds each side's first pass, and plain is set if that was CROWN's over a box.
+	// roots holds each side's first pass.
 	roots []twig
-	plain bool
 	// frame is the proof's list of the neurons in focus.
 	frame proof.ID
 }
@@ -38,6 +40,8 @@ type tree struct {
 	splits int
 	// wanted is the bound beyond which no leaf is split.
 	wanted float64
+	// plain is set if the first pass was CROWN's over a box, and recalled if the tree is an old one.
+	plain, recalled bool
 }
 
 type twig struct {
@@ -66,21 +70,41 @@ const lemmaSteps = 1
 
 var lemmaRates = bound.Rates{Alpha: 0.1, Beta: 0.2, Decay: 0.9}
 
-// plant makes each lane's pass the root of a tree.
-func (l *lemmas) plant(first int, wanted float64) {
+// plant bounds the loaded lanes, and makes each the root of a tree.
+func (l *lemmas) plant(e *Effort) {
+	steps, wanted := e.Steps, math.Inf(-1)
+	if e.Memo != nil {
+		steps = 0
+	} else if e.Splits > 0 {
+		if wanted = 0; !l.settles {
+			wanted = math.Inf(1)
+		}
+	}
 	l.nursery.twigs.reset()
 	l.nursery.lambdas.reset()
-	roots := l.nursery.twigs.take(2 * len(l.lo))
-	twigs := make([]*twig, len(roots))
-	l.roots = roots
-	for lane := range roots {
-		root := &roots[lane]
-		root.Goal, root.Bound, root.tree, root.witness = &Goal{}, l.batch.Best[lane], lane, root
-		root.Goal.Rows = l.row(first + lane/2)
-		l.trees[lane], twigs[lane] = tree{root: root, leaves: byBound{root}, wanted: wanted}, root
+	l.roots = l.nursery.twigs.take(2 * len(l.lo))
+	twigs := make([]*twig, len(l.roots))
+	for lane := range l.roots {
+		root := &l.roots[lane]
+		root.Goal, root.tree, root.witness = &Goal{}, lane, root
+		root.Goal.Rows, twigs[lane] = l.row(l.first+lane/2), root
+		l.trees[lane] = tree{root: root, leaves: byBound{root}, wanted: wanted, plain: steps == 0 && l.scene.Net.Ball == nil}
+	}
+	if e.Memo != nil {
+		l.survey(l.scene)
+	}
+	if e.Memo != nil && e.Steps == 0 {
+		l.forestall(e.Memo)
+	}
+	l.tune(steps, coldRates, func(bool) bool { return true })
+	for lane := range l.roots {
+		l.roots[lane].Bound = l.batch.Best[lane]
 	}
 	l.harvest(twigs)
 }
+
+// name returns the name of a side's neuron.
+func (l *lemmas) name(side int) int32 { return l.scene.Net.Names[l.scene.Net.Hidden()+l.first+side/2] }
 
 // harvest takes from each lane its twig's bound and, if they may be needed, its
 // parameters and how to split it.
@@ -205,8 +229,7 @@ func (l *lemmas) conclude(side int) {
 		written := &l.nursery.written
 		written.Reset()
 		l.write(written, t.root, t.leaves[0].Bound)
-		n := l.scene.Net
-		l.log.Lemma(l.scene.state, n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], which, float64(value), written)
+		l.log.Lemma(l.scene.state, l.name(side), which, float64(value), written)
 	}
 }
 
@@ -222,7 +245,7 @@ func (l *lemmas) news(side int) bool {
 // evident reports whether a side's bound is the plain pass's, which a checker repeats unaided.
 func (l *lemmas) evident(side int) bool {
 	t := &l.trees[side]
-	return l.plain && t.root.Bound >= t.leaves[0].Bound && t.root.witness == &l.roots[side]
+	return t.plain && t.root.Bound >= t.leaves[0].Bound && t.root.witness == &l.roots[side]
 }
 
 // repeat runs again the best pass of each twig that a lemma needs, for its multipliers.

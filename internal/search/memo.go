@@ -180,11 +180,19 @@ func (m *Memo) place(root *sketch, state proof.ID, places []*sketch) *sketch {
 	return at
 }
 
-// lemma returns the tree for one side of a neuron, or nil, and the lower bound that it
-// gave on ±z. The tree lasts until the next call.
-func (s *Sweep) lemma(name int32, side int, r *recall) (*sketch, float64) {
-	m, ids, body := s.memo, s.lemmas[name], &r.bodies[0]
-	if ids == nil || ids[side] == 0 || m.file.Read(ids[side], body) != nil {
+// step returns the lemma on one side of a neuron, or nil.
+func (s *Sweep) step(name int32, side int) *proof.Outline {
+	if ids := s.lemmas[name]; ids != nil && ids[side] != 0 {
+		return s.memo.file.Step(ids[side])
+	}
+	return nil
+}
+
+// lemma returns a lemma's tree, or nil, and the lower bound that it gave on ±z. The tree lasts
+// until the next call.
+func (s *Sweep) lemma(step *proof.Outline, r *recall) (*sketch, float64) {
+	m, body := s.memo, &r.bodies[0]
+	if m.file.Read(step.ID, body) != nil {
 		return nil, 0
 	}
 	r.sketches.reset()
@@ -200,7 +208,7 @@ func (s *Sweep) lemma(name int32, side int, r *recall) (*sketch, float64) {
 		default:
 		}
 	}
-	return root, float64(1-2*side) * m.file.Step(ids[side]).Point
+	return root, float64(1-2*int(step.Side)) * step.Point
 }
 
 // frame returns the present names of a frame's neurons.

@@ -1,8 +1,6 @@
 package search
 
 import (
-	"math"
-
 	"holdfast/internal/bound"
 	"holdfast/internal/network"
 	"holdfast/internal/reduce"
@@ -82,20 +80,10 @@ func (w *worker) tightenGroup(s *Scene, e *Effort, first, count int) {
 		}
 		return
 	}
-	steps := e.Steps
-	if e.Memo != nil {
-		steps = 0
-	}
-	w.tune(steps, coldRates, func(bool) bool { return true })
-	l := lemmas{worker: w, scene: s, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU, plain: steps == 0 && n.Ball == nil}
-	wanted := math.Inf(-1)
-	if e.Splits > 0 && e.Memo == nil {
-		if wanted = 0; !l.settles {
-			wanted = math.Inf(1)
-		}
-	}
+	l := lemmas{worker: w, scene: s, first: first, lo: lo, hi: hi, settles: n.Last().Kind == network.ReLU}
+	l.plant(e)
 	before := w.work()
-	if l.plant(first, wanted); e.Memo != nil {
+	if e.Memo != nil {
 		l.replant(e.Memo, e.Steps)
 	}
 	l.grow(min(e.Splits, lemmaBytes/(4*bound.Lanes*(n.Hidden()+64))))

@@ -54,7 +54,7 @@ func (t *Trial) Held() (rest []*Sweep, work int64, ok bool) {
 func (t *tally) count(l *lemmas, work int64) {
 	var tried, held int64
 	for side := range l.roots {
-		if tree := &l.trees[side]; tree.root != &l.roots[side] {
+		if tree := &l.trees[side]; tree.recalled {
 			if tried++; tree.leaves[0].Bound >= tree.wanted || l.finished(side) {
 				held++
 			}

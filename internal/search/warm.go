@@ -112,11 +112,29 @@ func (w *worker) adopt(s *Scene, m *Memo, lane int, d *proof.Dual) {
 	w.batch.Adopt(lane, r.rows, r.singles)
 }
 
+// expect marks a tree as an old one that proved the given bound.
+func (t *tree) expect(old float64) {
+	const shortfall = 0.02
+	t.wanted, t.recalled = old-shortfall*math.Abs(old), true
+}
+
+// forestall lets each lemma that is a single leaf take the place of its side's plain pass.
+func (l *lemmas) forestall(sweep *Sweep) {
+	for side := range l.roots {
+		if step := sweep.step(l.name(side), side%2); step != nil && !step.Branches {
+			if k, old := sweep.lemma(step, &l.recall); k != nil && k.dual != nil {
+				l.adopt(l.scene, sweep.memo, side, k.dual)
+				l.trees[side].plain = false
+				l.trees[side].expect(old)
+			}
+		}
+	}
+}
+
 // replant grows each tree as the sweep's was, and bounds its leaves from their old multipliers.
 // Only a tree that falls short of its old bound may then grow.
 func (l *lemmas) replant(sweep *Sweep, steps int) {
-	const shortfall = 0.02
-	n, r := l.scene.Net, &l.recall
+	r := &l.recall
 	waiting := make([]*twig, 0, bound.Lanes)
 	flush := func() {
 		if !l.Crew.Stopped() {
@@ -147,19 +165,18 @@ func (l *lemmas) replant(sweep *Sweep, steps int) {
 			flush()
 		}
 	}
-	l.survey(l.scene)
 	r.scores = l.batch.Scores(r.scores)
 	var skipped [bound.Lanes]bool
 	for side := range l.roots {
-		l.trees[side].wanted, skipped[side] = math.Inf(-1), l.finished(side)
+		skipped[side] = l.trees[side].recalled || l.finished(side)
 	}
 	for side := range l.roots {
-		if skipped[side] || l.Crew.Stopped() {
+		t, step := &l.trees[side], sweep.step(l.name(side), side%2)
+		if skipped[side] || step == nil || l.Crew.Stopped() {
 			continue
 		}
-		t := &l.trees[side]
-		if k, old := sweep.lemma(n.Names[n.Hidden()+int(t.root.Goal.Rows[0])], side%2, r); k != nil {
-			t.wanted = old - shortfall*math.Abs(old)
+		if k, old := sweep.lemma(step, r); k != nil {
+			t.expect(old)
 			// The old root keeps the plain pass, which may yet be the better one.
 			t.root, t.leaves = &l.nursery.twigs.take(1)[0], t.leaves[:0]
 			*t.root = l.roots[side]
