@@ -12,7 +12,7 @@ import (
 // lemmas are the small best-first searches on a group's bounds.
 type lemmas struct {
 	*worker
-	scene  *Scene
+	scene *Scene
 	// first is the row of the group's first neuron.
 	first  int
 	lo, hi []float32

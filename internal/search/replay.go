@@ -77,8 +77,14 @@ func (t *Team) Replay(s *Scene, root *Node, m *Memo, clause int, resolve bool) [
 		replays[i].flush()
 		open = append(open, replays[i].open...)
 	}
-	// What falls short does so by little, from parameters that were tuned: a child's steps would overshoot.
-	return t.boundAt(s, open, schedule{24, bound.Rates{Alpha: 0.02, Beta: 0.15, Weight: 0.01, Decay: 0.9}, 0.02})
+	return open
+}
+
+// Mend is Bound for leaves that a replay has left open. They fall short by little, from parameters
+// that were tuned, so a child's steps would overshoot.
+func (t *Team) Mend(s *Scene, leaves []*Node) []*Node {
+	const steps = 24
+	return t.boundAt(s, leaves, schedule{steps: steps, rates: bound.Rates{Alpha: 0.02, Beta: 0.15, Weight: 0.01, Decay: 0.9}})
 }
 
 func (r *replay) score(neuron int) float32 { return r.scores[neuron] }

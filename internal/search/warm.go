@@ -114,7 +114,7 @@ func (w *worker) adopt(s *Scene, m *Memo, lane int, d *proof.Dual) {
 
 // expect marks a tree as an old one that proved the given bound.
 func (t *tree) expect(old float64) {
-	const shortfall = 0.02
+	const shortfall = 0.01
 	t.wanted, t.recalled = old-shortfall*math.Abs(old), true
 }
 

@@ -194,11 +194,17 @@ func (r *region) replay() bool {
 	if p.distance > near && !r.raise(rootSteps) {
 		return false
 	}
-	leaves, roots := map[*search.Goal][]*search.Node{}, []*search.Node(nil)
+	var whole, short []*search.Node
 	for i, clause := range r.earlierClauses() {
-		if open := r.team.Replay(r.scene, r.roots[i], m, clause, auto); len(open) > 0 {
-			roots, leaves[r.roots[i].Goal] = append(roots, r.roots[i]), open
+		if open := r.team.Replay(r.scene, r.roots[i], m, clause, auto); len(open) == 1 && open[0] == r.roots[i] {
+			whole = append(whole, open[0])
+		} else {
+			short = append(short, open...)
 		}
+	}
+	leaves := map[*search.Goal][]*search.Node{}
+	for _, n := range append(whole, r.team.Mend(r.scene, short)...) {
+		leaves[n.Goal] = append(leaves[n.Goal], n)
 	}
 	if r.run.Crew.Stopped() {
 		return false
@@ -206,7 +212,8 @@ func (r *region) replay() bool {
 	if p.distance <= near { // starting afresh would lose the tree
 		p.price += finding * (r.team.Work() - before)
 	}
-	if r.roots = roots; !r.raise(rootSteps) {
+	r.roots = slices.DeleteFunc(r.roots, func(n *search.Node) bool { return leaves[n.Goal] == nil })
+	if !r.raise(rootSteps) {
 		return false
 	}
 	for _, root := range r.roots {
