@@ -54,59 +54,75 @@ func (p *Points) Diversify(random *rand.Rand) {
 			p.seeds = append(p.seeds, seed{i, int32(random.IntN(p.net.Last().Size)), float32(random.NormFloat64())})
 		}
 	}
+	p.harden()
 	for range diversifying {
 		p.Evaluate()
 		p.move()
 	}
 }
 
-// Descend takes steps that shrink from the first size to the last, as shares of
-// the box's radius. It shows look the points before each step and after the
-// last, and stops if look returns false.
-func (p *Points) Descend(steps int, first, last float64, look func() bool) {
-	size, shrink := first, shrinking(steps, first, last)
-	for step := 0; ; step++ {
-		p.Evaluate()
-		if !look() || step == steps {
-			return
-		}
-		p.seeds = p.seeds[:0]
-		for i, c := range p.Targets {
-			p.aim(i, c)
-		}
-		p.sizes = paces(size)
-		p.move()
-		size *= shrink
-	}
+// A Plan is a run of steps.
+type Plan struct {
+	// The steps shrink from the First size to the Last, as shares of the box's radius.
+	Steps       int
+	First, Last float64
+	// Band softens the ReLUs, at first over that share of their arguments' spread among the
+	// points. Zero follows the true gradient.
+	Band float64
 }
 
-func shrinking(steps int, first, last float64) float64 {
-	return math.Pow(last/first, 1/float64(max(steps-1, 1)))
-}
+// progress runs from 0 at the first step to 1 at the last.
+func (plan *Plan) progress(step int) float64 { return float64(step) / float64(max(plan.Steps-1, 1)) }
 
-// paces varies a size over the lanes, since no one size suits every network.
-func paces(size float64) (sizes kernel.Vec) {
+// sizes varies a step's size over the lanes, since no one size suits every network.
+func (plan *Plan) sizes(step int) (sizes kernel.Vec) {
+	size := plan.First * math.Pow(plan.Last/plan.First, plan.progress(step))
 	for i := range sizes {
 		sizes[i] = float32(size) * (1 - 0.2*float32(i*7%Lanes)/8)
 	}
 	return sizes
 }
 
+// Descend follows a plan. It shows look the points before each step and after the
+// last, and stops if look returns false.
+func (p *Points) Descend(plan Plan, look func() bool) {
+	for step := 0; ; step++ {
+		p.Evaluate()
+		if !look() || step == plan.Steps {
+			return
+		}
+		if step == 0 {
+			p.measure()
+		}
+		p.seeds = p.seeds[:0]
+		for i, c := range p.Targets {
+			p.aim(i, c)
+		}
+		p.sizes, p.sharpness = plan.sizes(step), plan.sharpness(step)
+		p.move()
+	}
+}
+
 // Propose has a device take the steps of Descend, and moves each lane to the best point that
 // it found. It reports whether it has: a device takes no target that has choices.
-func (p *Points) Propose(run kernel.Runner, steps int, first, last float64) (done bool) {
+func (p *Points) Propose(run kernel.Runner, plan Plan) (done bool) {
 	d := &p.job
-	*d = kernel.Descent{Points: p.Inputs(), Sizes: d.Sizes[:0]}
+	*d = kernel.Descent{Points: p.Inputs(), Sizes: d.Sizes[:0], Sharpness: d.Sharpness[:0], Scales: d.Scales[:0]}
 	for i, c := range p.Targets {
 		if d.Rows[i] = c.Rows; len(c.Choices) > 0 {
 			return false
 		}
 	}
-	for size, shrink := first, shrinking(steps, first, last); len(d.Sizes) < steps; size *= shrink {
-		d.Sizes = append(d.Sizes, paces(size))
+	for step := range plan.Steps {
+		d.Sizes, d.Sharpness = append(d.Sizes, plan.sizes(step)), append(d.Sharpness, plan.sharpness(step))
+	}
+	p.Evaluate()
+	p.measure()
+	for k := range p.net.Panels {
+		d.Scales = append(d.Scales, p.inverse[p.net.Panels[k].Layer])
 	}
 	work := p.Work
-	if p.Work += int64(2*steps) * p.cost; !run(d) {
+	if p.Work += int64(2*plan.Steps) * p.cost; !run(d) {
 		p.Work = work
 		return false
 	}

@@ -30,6 +30,7 @@ type Points struct {
 	cost          int64
 	ball          bound.Ball
 	descent
+	softening
 }
 
 // Bind makes the points inputs of n.
@@ -163,11 +164,10 @@ func (p *Points) differentiate() {
 	for k := len(n.Panels) - 1; k >= 0; k-- {
 		panel, lambda := &n.Panels[k], &p.args[k]
 		if k < p.top {
-			first := n.Inputs + panel.First
-			a := p.grads[first:][:panel.Rows]
+			a := p.grads[n.Inputs+panel.First:][:panel.Rows]
 			switch layer := &n.Layers[panel.Layer]; layer.Kind {
 			case network.ReLU:
-				kernel.Gate(lambda, a, p.values[first:])
+				kernel.Gate(lambda, a, &p.sharpness, p.inverse[panel.Layer])
 			case network.Smooth:
 				for r := range a {
 					for i := range Lanes {

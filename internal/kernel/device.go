@@ -99,8 +99,10 @@ type Tuned struct{ Best, Score Vec }
 type Descent struct {
 	Points []Vec
 	Rows   [Lanes][]int32
-	// Sizes has each step's size.
-	Sizes []Vec
+	// Sizes and Sharpness have an entry for each step, and Scales for each panel. The
+	// last two are Gate's.
+	Sizes, Sharpness []Vec
+	Scales           []float32
 
 	// Best holds each lane's point at which the highest row was lowest.
 	Best []Vec

@@ -195,15 +195,15 @@ func TestADevicesDescentAgreesWithTheTwins(t *testing.T) {
 			best[lane], here.Targets[lane] = math.MaxFloat32, &query.Clause{Rows: someRows(random, n.Last().Size)}
 		}
 		there.Targets = here.Targets
-		steps := 1 + random.IntN(3)
-		here.Descend(steps, 0.4, 0.1, func() bool {
+		plan := attack.Plan{Steps: 1 + random.IntN(3), First: 0.4, Last: 0.1, Band: float64(random.IntN(2))}
+		here.Descend(plan, func() bool {
 			for lane, c := range here.Targets {
 				miss, _ := here.Miss(lane, c)
 				best[lane] = min(best[lane], miss)
 			}
 			return true
 		})
-		there.Propose(run, steps, 0.4, 0.1)
+		there.Propose(run, plan)
 		there.Evaluate()
 		for lane, c := range there.Targets {
 			if got, _ := there.Miss(lane, c); !near(best[lane], got) {

@@ -94,7 +94,7 @@ type set struct {
 	advance func(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step)
 	top     func(score, index *Vec, n []Neuron, first float32)
 	rectify func(h []Vec, z *[PanelRows]Vec)
-	gate    func(lambda *[PanelRows]Vec, a, h []Vec)
+	gate    func(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32)
 	descend func(x, grad []Vec, size *Vec)
 	span    func(dst []float64, w []float64, stride int, f []Factor)
 	combine func(dst []float64, at []int32, src []float64, srcStride int, pick []int32, w []float64, stride int)
@@ -148,8 +148,10 @@ func Top(score, index *Vec, n []Neuron, first int) { active.top(score, index, n,
 // Rectify sets h[r] = max(z[r], 0).
 func Rectify(h []Vec, z *[PanelRows]Vec) { active.rectify(h, z) }
 
-// Gate sets lambda[r] to a[r] where h[r] > 0, and to zero elsewhere.
-func Gate(lambda *[PanelRows]Vec, a, h []Vec) { active.gate(lambda, a, h[:len(a)]) }
+// Gate sets z[r] to a[r] times a softened ReLU's slope: ½ + z[r]·sharpness·scale, kept in [0, 1].
+func Gate(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32) {
+	active.gate(z, a[:min(len(a), PanelRows)], sharpness, scale)
+}
 
 // Descend sets x = clamp(x − size·sign(grad), −1, 1).
 func Descend(x, grad []Vec, size *Vec) { active.descend(x, grad[:len(x)], size) }

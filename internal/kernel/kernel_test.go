@@ -135,7 +135,7 @@ var trials = map[string]func(k set, s source) []float64{
 	"attack": func(k set, s source) []float64 {
 		h, x, lambda, rows := s.vecs(9), s.vecs(20), s.rows(), s.IntN(9)
 		k.rectify(h[:rows], s.rows())
-		k.gate(lambda, s.vecs(rows), h[:rows])
+		k.gate(lambda, s.vecs(rows), &s.vecs(1)[0], 0.7)
 		k.descend(x[:s.IntN(20)], s.vecs(20), &s.vecs(1)[0])
 		return slices.Concat(flat(h), flat(x), flat(lambda[:]))
 	},

@@ -32,7 +32,7 @@ func topAVX512(score, index *Vec, n []Neuron, first float32)
 func rectifyAVX512(h []Vec, z *[PanelRows]Vec)
 
 //go:noescape
-func gateAVX512(lambda *[PanelRows]Vec, a, h []Vec)
+func gateAVX512(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32)
 
 //go:noescape
 func descendAVX512(x, grad []Vec, size *Vec)
@@ -100,7 +100,7 @@ func topAVX2(score, index *Vec, n []Neuron, first float32)
 func rectifyAVX2(h []Vec, z *[PanelRows]Vec)
 
 //go:noescape
-func gateAVX2(lambda *[PanelRows]Vec, a, h []Vec)
+func gateAVX2(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32)
 
 //go:noescape
 func descendAVX2(x, grad []Vec, size *Vec)

@@ -1040,38 +1040,56 @@ done20:
 	VZEROUPPER
 	RET
 
-// func gateAVX512(lambda *byte, a []byte, h []byte)
+// func gateAVX512(z *byte, a []byte, sharpness *byte, scale float32)
 // Requires: AVX, AVX512F
-TEXT ·gateAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS bits0<>+0(SB), Z0
-	MOVQ         a_len+16(FP), AX
-	MOVQ         a_base+8(FP), CX
-	MOVQ         h_base+32(FP), DX
-	MOVQ         lambda+0(FP), BX
-	CMPQ         AX, $+1
+TEXT ·gateAVX512(SB), NOSPLIT, $0-44
+	MOVQ         sharpness+32(FP), AX
+	VBROADCASTSS scale+40(FP), Z0
+	MOVQ         a_len+16(FP), CX
+	MOVQ         a_base+8(FP), DX
+	MOVQ         z+0(FP), BX
+	CMPQ         CX, $+1
 	JL           done21
 
 loop21:
-	VMOVUPS   (DX), Z1
-	VCMPPS    $0x11, Z1, Z0, K1
-	VMOVUPS   (CX), Z1
-	VMOVAPS.Z Z1, K1, Z1
-	VMOVUPS   Z1, (BX)
-	VMOVUPS   64(DX), Z1
-	VCMPPS    $0x11, Z1, Z0, K1
-	VMOVUPS   64(CX), Z1
-	VMOVAPS.Z Z1, K1, Z1
-	VMOVUPS   Z1, 64(BX)
-	ADDQ      $+128, CX
-	ADDQ      $+128, DX
-	ADDQ      $+128, BX
-	ADDQ      $-1, AX
-	CMPQ      AX, $+1
-	JGE       loop21
+	VBROADCASTSS bits3f000000<>+0(SB), Z1
+	VMOVUPS      (BX), Z2
+	VMOVUPS      (AX), Z3
+	VMULPS       Z0, Z3, Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      (DX), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VMAXPS       Z3, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VMINPS       Z3, Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMOVUPS      Z1, (BX)
+	VBROADCASTSS bits3f000000<>+0(SB), Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      64(AX), Z3
+	VMULPS       Z0, Z3, Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      64(DX), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VMAXPS       Z3, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VMINPS       Z3, Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMOVUPS      Z1, 64(BX)
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $-1, CX
+	CMPQ         CX, $+1
+	JGE          loop21
 
 done21:
 	VZEROUPPER
 	RET
+
+DATA bits3f000000<>+0(SB)/8, $0x000000003f000000
+GLOBL bits3f000000<>(SB), RODATA|NOPTR, $8
 
 // func descendAVX512(x []byte, grad []byte, size *byte)
 // Requires: AVX, AVX512F
@@ -3907,44 +3925,75 @@ done82:
 	VZEROUPPER
 	RET
 
-// func gateAVX2(lambda *byte, a []byte, h []byte)
+// func gateAVX2(z *byte, a []byte, sharpness *byte, scale float32)
 // Requires: AVX
-TEXT ·gateAVX2(SB), NOSPLIT, $0-56
-	VBROADCASTSS bits0<>+0(SB), Y0
-	MOVQ         a_len+16(FP), AX
-	MOVQ         a_base+8(FP), CX
-	MOVQ         h_base+32(FP), DX
-	MOVQ         lambda+0(FP), BX
-	CMPQ         AX, $+1
+TEXT ·gateAVX2(SB), NOSPLIT, $0-44
+	MOVQ         sharpness+32(FP), AX
+	VBROADCASTSS scale+40(FP), Y0
+	MOVQ         a_len+16(FP), CX
+	MOVQ         a_base+8(FP), DX
+	MOVQ         z+0(FP), BX
+	CMPQ         CX, $+1
 	JL           done83
 
 loop83:
-	VMOVUPS (DX), Y1
-	VCMPPS  $0x11, Y1, Y0, Y1
-	VMOVUPS (CX), Y2
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(DX), Y1
-	VCMPPS  $0x11, Y1, Y0, Y1
-	VMOVUPS 32(CX), Y2
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, 32(BX)
-	VMOVUPS 64(DX), Y1
-	VCMPPS  $0x11, Y1, Y0, Y1
-	VMOVUPS 64(CX), Y2
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, 64(BX)
-	VMOVUPS 96(DX), Y1
-	VCMPPS  $0x11, Y1, Y0, Y1
-	VMOVUPS 96(CX), Y2
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, 96(BX)
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, BX
-	ADDQ    $-1, AX
-	CMPQ    AX, $+1
-	JGE     loop83
+	VBROADCASTSS bits3f000000<>+0(SB), Y1
+	VMOVUPS      (BX), Y2
+	VMOVUPS      (AX), Y3
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      (DX), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VMAXPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y3, Y1, Y1
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (BX)
+	VBROADCASTSS bits3f000000<>+0(SB), Y1
+	VMOVUPS      32(BX), Y2
+	VMOVUPS      32(AX), Y3
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      32(DX), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VMAXPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y3, Y1, Y1
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(BX)
+	VBROADCASTSS bits3f000000<>+0(SB), Y1
+	VMOVUPS      64(BX), Y2
+	VMOVUPS      64(AX), Y3
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      64(DX), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VMAXPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y3, Y1, Y1
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 64(BX)
+	VBROADCASTSS bits3f000000<>+0(SB), Y1
+	VMOVUPS      96(BX), Y2
+	VMOVUPS      96(AX), Y3
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      96(DX), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VMAXPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y3, Y1, Y1
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 96(BX)
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $-1, CX
+	CMPQ         CX, $+1
+	JGE          loop83
 
 done83:
 	VZEROUPPER

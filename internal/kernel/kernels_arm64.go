@@ -32,7 +32,7 @@ func topNEON(score, index *Vec, n []Neuron, first float32)
 func rectifyNEON(h []Vec, z *[PanelRows]Vec)
 
 //go:noescape
-func gateNEON(lambda *[PanelRows]Vec, a, h []Vec)
+func gateNEON(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32)
 
 //go:noescape
 func descendNEON(x, grad []Vec, size *Vec)

@@ -179,13 +179,10 @@ func rectifyGo(h []Vec, z *[PanelRows]Vec) {
 	}
 }
 
-func gateGo(lambda *[PanelRows]Vec, a, h []Vec) {
+func gateGo(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32) {
 	for r := range a {
 		for i := range Lanes {
-			lambda[r][i] = 0
-			if h[r][i] > 0 {
-				lambda[r][i] = a[r][i]
-			}
+			z[r][i] = a[r][i] * min(max(0.5+z[r][i]*(sharpness[i]*scale), 0), 1)
 		}
 	}
 }

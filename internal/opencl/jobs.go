@@ -117,9 +117,11 @@ func (l *launch) addDescent(n *kernel.Network, d *kernel.Descent) {
 	l.ints(l.outWords, l.scratchWords, longest, len(d.Sizes))
 	l.rows(longest, func(lane int) []int32 { return d.Rows[lane] }, func(row int32) int32 { return row })
 	copy(next[kernel.Vec](l, len(d.Sizes)), d.Sizes)
+	copy(next[kernel.Vec](l, len(d.Sizes)), d.Sharpness)
 	copy(next[kernel.Vec](l, n.Inputs), d.Points)
+	copy(next[float32](l, len(d.Scales)), d.Scales)
 	l.outWords += lanes * n.Inputs
-	l.scratchWords += lanes * (2*(n.Inputs+n.Hidden) + kernel.PanelRows*(len(n.Panels)-n.Top))
+	l.scratchWords += lanes * (2*n.Inputs + 3*n.Hidden + kernel.PanelRows*(len(n.Panels)-n.Top))
 }
 
 // deliver gives the jobs their results, and empties the launch.

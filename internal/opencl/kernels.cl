@@ -250,11 +250,13 @@ kernel GROUP void descend(global const Panel *all, global const int *cols, globa
 	in += ((global uint *)in)[table + get_group_id(0)];
 	Descent job = *(global Descent *)take(&in, LANES);
 	global const int *rows = (global int *)take(&in, job.longest * LANES);
-	global const float *steps = take(&in, job.steps * LANES);
+	global const float *steps = take(&in, job.steps * LANES), *sharpness = take(&in, job.steps * LANES);
+	global const float *scales = in + (size_t)n.inputs * LANES;
 	out += job.out;
 	scratch += job.scratch;
 	// The last layer's rows follow the hidden neurons among the values.
-	global float *grads = take(&scratch, (size_t)(n.inputs + n.hidden) * LANES), *values = scratch;
+	global float *grads = take(&scratch, (size_t)(n.inputs + n.hidden) * LANES);
+	global float *args = take(&scratch, (size_t)n.hidden * LANES), *values = scratch;
 	global const float *last = values + (size_t)(n.inputs + n.hidden) * LANES;
 
 	for (int i = SLICE; i < n.inputs; i += SLICES) values[AT(i)] = in[AT(i)];
@@ -265,6 +267,7 @@ kernel GROUP void descend(global const Panel *all, global const int *cols, globa
 			global const Panel *p = all + k;
 			float z = gather(n, p, values, shared);
 			if (SLICE < p->rows) values[AT(n.inputs + p->first + SLICE)] = p->linear ? z : fmax(z, 0);
+			if (SLICE < p->rows && k < n.top) args[AT(p->first + SLICE)] = z;
 			MEET;
 		}
 		float miss = -INFINITY;
@@ -282,7 +285,8 @@ kernel GROUP void descend(global const Panel *all, global const int *cols, globa
 			int row = p->first + SLICE - n.hidden;
 			float lambda = 0;
 			if (SLICE < p->rows && k < n.top) {
-				if (p->linear || values[AT(n.inputs + p->first + SLICE)] > 0) lambda = grads[AT(n.inputs + p->first + SLICE)];
+				lambda = grads[AT(n.inputs + p->first + SLICE)];
+				if (!p->linear) lambda *= clamp(0.5f + args[AT(p->first + SLICE)] * (sharpness[AT(step)] * scales[k]), 0.0f, 1.0f);
 			} else if (SLICE < p->rows) {
 				for (int j = 0; j < job.longest; j++)
 					if (rows[AT(j)] == row) lambda += row == worst ? 1 : last[AT(row)] > 0 ? last[AT(row)] / miss : 0;

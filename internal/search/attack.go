@@ -11,6 +11,9 @@ import (
 // The bounds on the steps of one descent.
 const shortest, longest = 6, 200
 
+// bands is how soft a worker's descents are, by turns.
+var bands = [...]float64{1, 0.5, 2, 0.15, 0}
+
 // Attack looks for a violation of the nodes' goals by gradient steps.
 func (t *Team) Attack(s *Scene, nodes []*Node, budget int64) {
 	nodes = slices.Clone(nodes)
@@ -54,11 +57,14 @@ func (w *worker) descend(s *Scene, nodes []*Node, steps int) {
 	for lane, g := range goals {
 		p.Targets[lane] = &g.Clause
 	}
-	last := first / float64(max(steps, 1))
-	if w.device != nil && steps > 0 && p.Propose(w.device, steps, first, last) {
-		steps = 0
+	plan := attack.Plan{Steps: steps, First: first, Last: first / float64(max(steps, 1)), Band: bands[w.descents%len(bands)]}
+	if steps > 0 {
+		w.descents++
 	}
-	p.Descend(steps, first, last, func() bool {
+	if w.device != nil && steps > 0 && p.Propose(w.device, plan) {
+		plan.Steps = 0
+	}
+	p.Descend(plan, func() bool {
 		nearest, least := 0, float32(math.Inf(1))
 		for lane, g := range goals {
 			if miss, _ := p.Miss(lane, &g.Clause); miss < least {

@@ -97,7 +97,7 @@ func (w *worker) polish(s *Scene, g *Goal, lane int, miss float32) (best []float
 			inputs[k][i], p.Targets[i] = w.points.Inputs()[k][lane], &g.Clause
 		}
 	}
-	p.Descend(polishSteps, 0.1, 1e-4, func() bool {
+	p.Descend(attack.Plan{Steps: polishSteps, First: 0.1, Last: 1e-4}, func() bool {
 		nearest := -1
 		for i := range attack.Lanes {
 			if m, _ := p.Miss(i, &g.Clause); m < miss {

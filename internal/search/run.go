@@ -177,6 +177,8 @@ type worker struct {
 	scout   scout
 	// other counts the work that batch and points do not.
 	other int64
+	// descents counts the attack's.
+	descents int
 	// surplus is by how much the last float64 pass beat its target.
 	surplus float64
 	// held is the memory that the buffers above have been charged with.

@@ -30,7 +30,7 @@ var routines = []routine{
 	{"advance", "(h []Vec, z *[PanelRows]Vec, n []Neuron, s *Step)", advance},
 	{"top", "(score, index *Vec, n []Neuron, first float32)", top},
 	{"rectify", "(h []Vec, z *[PanelRows]Vec)", rectify},
-	{"gate", "(lambda *[PanelRows]Vec, a, h []Vec)", gate},
+	{"gate", "(z *[PanelRows]Vec, a []Vec, sharpness *Vec, scale float32)", gate},
 	{"descend", "(x, grad []Vec, size *Vec)", descend},
 	{"span", "(dst, w []float64, stride int, f []Factor)", span},
 	{"combine", "(dst []float64, at []int32, src []float64, srcStride int, pick []int32, w []float64, stride int)", combine},

@@ -184,10 +184,11 @@ func rectify(m machine) {
 
 func gate(m machine) {
 	f := m.single()
-	zero := f.zero()
-	eachRow(m, []cursor{{"a", vecSize}, {"h", vecSize}, {"lambda", vecSize}}, func(p []word) {
+	sharpness, scale := m.argument("sharpness"), f.broadcastArgument("scale")
+	eachRow(m, []cursor{{"a", vecSize}, {"z", vecSize}}, func(p []word) {
 		eachLane(m, func(lane int) {
-			f.store(at(p[2], lane), f.only(f.less(zero, f.load(at(p[1], lane))), f.load(at(p[0], lane))))
+			slope := f.add(f.constant(0.5), f.mul(f.load(at(p[1], lane)), f.mul(f.load(at(sharpness, lane)), scale)))
+			f.store(at(p[1], lane), f.mul(f.load(at(p[0], lane)), f.min(f.max(slope, f.zero()), f.constant(1))))
 		})
 	})
 }
