@@ -9,6 +9,8 @@
 package bound
 
 import (
+	"math"
+
 	"holdfast/internal/kernel"
 	"holdfast/internal/network"
 	"holdfast/internal/reduce"
@@ -157,15 +159,33 @@ func (b *Batch) Load(goal Goal, splits *Split, p Params, fresh int32) int {
 	if p.Neurons != nil {
 		b.loadParams(i, p.Neurons)
 	}
-	for s := splits; s != nil; s, fresh = s.Parent, fresh-1 {
-		if v := &b.state[s.Neuron]; s.fan == nil || s.Lo >= v.Lo[i] && s.Hi <= v.Hi[i] { // a later split comes first
-			beta := v.Param[i]
-			if b.narrow(i, s); p.Neurons != nil && fresh <= 0 {
-				v.Param[i] = beta
-			}
-		}
-	}
+	b.loadSplits(i, splits, p.Neurons != nil, fresh)
 	return i
+}
+
+// loadSplits narrows a lane, and sizes the steps on each split's β.
+//
+// A split's own Reach says little if its neuron's coefficient was near zero, so it gets at least
+// the mean. Every step moves every β, so those that have been tuned before share one step's
+// length among them; each can still grow by a part of itself.
+func (b *Batch) loadSplits(lane int, splits *Split, tuned bool, fresh int32) {
+	const growth = 0.3
+	var sum, count float32
+	for s := splits; s != nil; s = s.Parent {
+		sum, count = sum+s.Reach, count+1
+	}
+	mean, share := sum/count, float32(1/math.Sqrt(float64(count)))
+	for s := splits; s != nil; s, fresh = s.Parent, fresh-1 {
+		v := &b.state[s.Neuron]
+		if s.fan != nil && (s.Lo < v.Lo[lane] || s.Hi > v.Hi[lane]) { // a later split comes first
+			continue
+		}
+		beta, reach := v.Param[lane], max(s.Reach, mean)
+		if b.narrow(lane, s); tuned && fresh <= 0 {
+			v.Param[lane], reach = beta, max(share*reach, growth*max(beta, -beta))
+		}
+		v.Reach[lane] = reach
+	}
 }
 
 func (b *Batch) narrow(lane int, s *Split) {

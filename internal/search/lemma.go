@@ -68,7 +68,7 @@ func (h *byBound) Pop() any          { return pop((*[]*twig)(h)) }
 // More splits with one step each tighten faster than fewer with more.
 const lemmaSteps = 1
 
-var lemmaRates = bound.Rates{Alpha: 0.1, Beta: 0.2, Decay: 0.9}
+var lemmaRates = bound.Rates{Alpha: 0.1, Beta: 0.4, Decay: 0.9}
 
 // plant bounds the loaded lanes, and makes each the root of a tree.
 func (l *lemmas) plant(e *Effort) {

@@ -249,5 +249,5 @@ func (w *worker) ascend(steps int, rates bound.Rates, look func(last bool) bool)
 // The sizes of gradient steps from the default parameters, and from a parent's.
 var (
 	coldRates = bound.Rates{Alpha: 0.3, Beta: 0.1, Weight: 0.15, Decay: 0.9}
-	warmRates = bound.Rates{Alpha: 0.1, Beta: 0.5, Weight: 0.05, Decay: 0.9}
+	warmRates = bound.Rates{Alpha: 0.1, Beta: 0.5, Weight: 0.05, Decay: 1}
 )
