@@ -177,7 +177,7 @@ func (b *bracket) answer(ctx context.Context, seat *schedule.Seat, o solve.Optio
 		return schedule.Outcome{Verdict: scheduleVerdicts[r.Verdict], Reason: r.Reason, Subproblems: r.Subproblems, Evidence: found}
 	}
 	narrowed := func(r radius.Result) { seat.Leave(func() schedule.Outcome { return outcome(r) }) }
-	r, err := radius.Find(ctx, f, radius.Options{Options: o, Precision: b.Precision, Grid: b.Grid, Cold: b.Cold, Narrowed: narrowed})
+	r, err := radius.Find(ctx, f, radius.Options{Options: o, Precision: b.Precision, Grid: b.Grid, Cold: b.Cold, Time: seat.Remaining, Narrowed: narrowed})
 	if err != nil {
 		return schedule.Failure(err)
 	}

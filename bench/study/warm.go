@@ -66,6 +66,9 @@ func (t *tally) add(o holdfast.Options, from, to query, least time.Duration) {
 }
 
 func (t *tally) cells() []any {
+	if t.pairs == 0 {
+		return []any{0, "", "", ""}
+	}
 	return []any{t.pairs, took(t.cold, t.open[0]), took(t.warm, t.open[1]), fmt.Sprintf("%.1f×", t.cold.Seconds()/t.warm.Seconds())}
 }
 
@@ -134,12 +137,10 @@ func radii(n *holdfast.Network, d holdfast.Data, cold bool) []*holdfast.Answer {
 
 // radius compares the search for radii with plain bisection, on the samples that take it long.
 func radius() {
-	header("Network", "Decided by both", "Cold, s", "Default, s", "Gain", "Timed out", "Their mean width, cold", "Default")
-	for _, name := range append(sourceNetworks, "datasets/networks/cifar_convSmallRELU__PGDK.onnx.gz") {
-		d := mnist(20)
-		if strings.Contains(name, "cifar") {
-			d = cifar(20)
-		}
+	header("Network, images", "Decided by both", "Cold, s", "Default, s", "Gain", "Timed out", "Their mean width, cold", "Default")
+	data := []holdfast.Data{mnist(300), mnist(1000), mnist(60), cifar(60)}
+	for k, name := range append(sourceNetworks, "datasets/networks/cifar_convSmallRELU__PGDK.onnx.gz") {
+		d := data[k]
 		var both, open tally
 		var widths [2]float64
 		warm := radii(network(name), d, false)
@@ -154,6 +155,6 @@ func radius() {
 			}
 		}
 		mean := func(sum float64) string { return fmt.Sprintf("%.4f", sum/float64(max(open.pairs, 1))) }
-		row(slices.Concat([]any{strings.TrimSuffix(filepath.Base(name), ".onnx.gz")}, both.cells(), []any{open.pairs, mean(widths[0]), mean(widths[1])})...)
+		row(slices.Concat([]any{fmt.Sprint(strings.TrimSuffix(filepath.Base(name), ".onnx.gz"), ", ", d.Count)}, both.cells(), []any{open.pairs, mean(widths[0]), mean(widths[1])})...)
 	}
 }

@@ -29,7 +29,7 @@ func (s *search) attack() {
 			s.shorten(p, guess, distance)
 		}
 		switch {
-		case s.Point != nil && !(s.Upper < before-s.Precision/2):
+		case s.Point != nil && !(s.Upper < before-s.Precision/8):
 			return
 		case s.Point != nil:
 			distance, guess = s.Upper, s.Point
@@ -44,7 +44,7 @@ func (s *search) attack() {
 // shorten takes the nearest counterexample on the line from the sample to x, which
 // violates, as closely as the precision asks.
 func (s *search) shorten(p solve.Problem, x []float64, distance float64) {
-	const steps = 12
+	const steps = 16
 	at := func(share float64) []float64 {
 		point := make([]float64, len(x))
 		for i, c := range s.Center {
@@ -53,7 +53,7 @@ func (s *search) shorten(p solve.Problem, x []float64, distance float64) {
 		return point
 	}
 	safe, unsafe := 0.0, 1.0
-	for step := 0; step < steps && (unsafe-safe)*distance > s.Precision/16; step++ {
+	for step := 0; step < steps && (unsafe-safe)*distance > s.Precision/64; step++ {
 		if middle := safe/2 + unsafe/2; s.Margin(at(middle)) < 0 {
 			unsafe = middle
 		} else {

@@ -7,9 +7,11 @@
 package radius
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"holdfast/internal/proof"
 	"holdfast/internal/solve"
@@ -40,6 +42,8 @@ type Options struct {
 	Grid []float64
 	// Cold is plain bisection, with nothing shared between its queries.
 	Cold bool
+	// Time is about how long the search may take, or zero if there is no limit.
+	Time time.Duration
 	// Narrowed, if not nil, is shown the result that an end would leave, each time that changes.
 	Narrowed func(Result)
 }
@@ -80,10 +84,10 @@ func Find(ctx context.Context, f Family, o Options) (Result, error) {
 
 func (s *search) result() Result {
 	r := s.Result
-	switch _, open := s.between(r.Lower, r.Upper); {
-	case !open && r.Point != nil:
+	switch {
+	case s.settled() && r.Point != nil:
 		r.Verdict, r.Reason = solve.Sat, ""
-	case !open:
+	case s.settled():
 		r.Verdict, r.Reason = solve.Unsat, ""
 	case r.Reason == "":
 		r.Verdict = solve.Timeout
@@ -101,6 +105,12 @@ func (s *search) publish() {
 }
 
 func (s *search) stopped() bool { return s.err != nil || s.ctx.Err() != nil || s.Crew.Stopped() }
+
+// settled reports whether no distance is left to ask about.
+func (s *search) settled() bool {
+	_, open := s.between(s.Lower, s.Upper)
+	return !open
+}
 
 // between returns a distance about midway, and whether any is worth asking.
 func (s *search) between(lo, hi float64) (distance float64, ok bool) {
@@ -136,7 +146,7 @@ func (s *search) bisect() {
 		if !ok {
 			return
 		}
-		if p := s.ask(distance, nil); p != nil {
+		if p := s.ask(distance, nil, false); p != nil {
 			p.Advance(math.MaxInt64)
 			if verdict, _ := s.conclude(p); verdict == solve.Unknown {
 				ceiling = distance
@@ -145,23 +155,22 @@ func (s *search) bisect() {
 	}
 }
 
+// approach keeps no proof of the query below the upper end. That would slow it by more than the
+// proof saves on the few occasions when another such query follows.
 func (s *search) approach() {
 	const firstAllowance = 10_000_000
-	var earlier *proof.File
 	steps := ladder{search: s, allowance: firstAllowance, ceiling: math.Inf(1)}
 	defer steps.stop()
-	for !s.stopped() {
-		s.attack()
-		if _, open := s.between(s.Lower, s.Upper); !open {
+	for !s.stopped() && !s.settled() {
+		if s.attack(); s.settled() {
 			return
 		}
-		p := s.ask(s.last(), earlier)
+		p := s.ask(s.last(), steps.earlier, false)
 		if p == nil {
 			return
 		}
 		s.pursue(p, &steps)
-		var verdict solve.Verdict
-		if verdict, earlier = s.conclude(p); verdict == solve.Unknown {
+		if verdict, _ := s.conclude(p); verdict == solve.Unknown {
 			steps.credit = math.MaxInt64
 			steps.climb(p.distance)
 			return
@@ -170,10 +179,11 @@ func (s *search) approach() {
 }
 
 // pursue advances a probe until it is decided or no longer needed. The ladder's share of
-// the work is large while the probe's bound is far off, and else grows with the time taken.
+// the work is large while the probe's bound is far off, and else grows as the time runs out.
 func (s *search) pursue(p *probe, steps *ladder) {
-	const least, most, farOff, patience = 0.1, 4, 3, 2e9
-	scale := math.Abs(s.Margin(s.Center))
+	const least, most, farOff = 0.05, 4, 3
+	// A unit of work is about a nanosecond.
+	scale, patience := math.Abs(s.Margin(s.Center)), float64(cmp.Or(s.Time, time.Minute))
 	for before := int64(0); !p.Advance(1); before = p.Work() {
 		share := min(least+float64(p.Work())/patience, most/2)
 		if p.Progress().Bound < -farOff*scale {
@@ -181,7 +191,7 @@ func (s *search) pursue(p *probe, steps *ladder) {
 		}
 		steps.credit += int64(share*float64(p.Work()-before) + min(share, 1)*float64(p.Due())/2)
 		steps.climb(math.Inf(1))
-		if _, open := s.between(s.Lower, s.Upper); !open || p.distance >= s.Upper {
+		if s.settled() || p.distance >= s.Upper {
 			return
 		}
 	}
@@ -196,7 +206,7 @@ type probe struct {
 }
 
 // ask returns nil after an error.
-func (s *search) ask(distance float64, earlier *proof.File) *probe {
+func (s *search) ask(distance float64, earlier *proof.File, keep bool) *probe {
 	const memoryShare, mostMemory = 16, 256 << 20
 	p, o := &probe{distance: distance}, s.Options.Options
 	if p.problem, s.err = s.At(distance); s.err != nil {
@@ -205,7 +215,7 @@ func (s *search) ask(distance float64, earlier *proof.File) *probe {
 	if !s.Cold {
 		o.Warm, o.Guess = earlier, s.Point
 	}
-	if !s.Cold && s.Head != nil {
+	if keep && s.Head != nil {
 		limit := int64(mostMemory)
 		if o.Memory > 0 {
 			limit = min(limit, o.Memory/memoryShare)
@@ -238,7 +248,7 @@ func (s *search) conclude(p *probe) (solve.Verdict, *proof.File) {
 	default:
 	}
 	s.publish()
-	if _, open := s.between(s.Lower, s.Upper); !open || p.memory == nil || s.stopped() {
+	if s.settled() || p.memory == nil || s.stopped() {
 		return r.Verdict, nil
 	}
 	return r.Verdict, p.memory.Finish(proof.End{})
@@ -269,7 +279,7 @@ func (l *ladder) climb(top float64) {
 				l.ceiling, l.allowance = math.Inf(1), patience*l.allowance
 				continue
 			}
-			if l.rung = l.ask(distance, l.earlier); l.rung == nil {
+			if l.rung = l.ask(distance, l.earlier, true); l.rung == nil {
 				return
 			}
 		}
@@ -287,7 +297,9 @@ func (l *ladder) climb(top float64) {
 		default:
 			l.ceiling = l.rung.distance
 		}
-		l.rung = nil
+		if l.rung = nil; verdict == solve.Sat && math.IsInf(top, 1) && !l.NoAttack {
+			l.credit = 0 // the attack does better from here
+		}
 	}
 }
 

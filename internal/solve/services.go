@@ -69,7 +69,7 @@ func Reduce(ctx context.Context, p Problem, region int, o Options) (*reduce.Net,
 // Deepest returns the point of p's first region that a short attack finds to have the
 // least margin, or nil if the work was stopped. The guess may be nil.
 func Deepest(ctx context.Context, p Problem, guess []float64, o Options) []float64 {
-	const passes = 48
+	const passes = 100
 	s, _ := Start(ctx, p, Options{Crew: o.Crew, Memory: o.Memory}) // the default engine has no errors
 	defer s.End()
 	r := s.regions[0]
