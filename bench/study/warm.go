@@ -52,9 +52,12 @@ func (t *tally) add(o holdfast.Options, from, to query, least time.Duration) {
 	if cold.Elapsed < least {
 		return
 	}
-	o.Proof = filepath.Join(*out, "source.proof")
-	must(holdfast.Verify(ctx, from.n, from.p, o))
-	o.Warm, o.Proof = o.Proof, ""
+	first := o
+	if first.Proof = filepath.Join(*out, "source.proof"); from == to {
+		first.Timeout = cold.Elapsed / 2
+	}
+	must(holdfast.Verify(ctx, from.n, from.p, first))
+	o.Warm = first.Proof
 	warm := must(holdfast.Verify(ctx, to.n, to.p, o))
 	if decided(cold.Verdict) && decided(warm.Verdict) && cold.Verdict != warm.Verdict {
 		log.Fatal("the warm and the cold verdict differ")
@@ -96,15 +99,15 @@ func warm() {
 		}
 		row(append([]any{benchmark}, t.cells()...)...)
 	}
-	digits, cases := images(mnist(4), []int{784}), map[string]*tally{}
-	names := []string{"unsat → a larger ε", "sat → a smaller ε", "the nearest unsat → a hard ε", "a time-out → the same query", "another image", "another network"}
+	digits, cases := images(mnist(10), []int{784}), map[string]*tally{}
+	names := []string{"unsat → a larger ε", "sat → a smaller ε", "the nearest unsat → a hard ε", "a time-out halfway → the same query", "another image", "another network"}
 	for k, name := range sourceNetworks {
 		n, other := network(name), network(sourceNetworks[(k+1)%len(sourceNetworks)])
 		for i, a := range radii(n, mnist(len(digits)), false) {
 			at := func(eps float64) query { return query{n, robustness(digits[i], min(eps, 1))} }
-			between := (3*a.Lower + min(a.Upper, 1)) / 4
+			between := at((3*a.Lower + min(a.Upper, 1)) / 4)
 			for c, pair := range [][2]query{
-				{at(0.95 * a.Lower), at(a.Lower)}, {at(1.1 * a.Upper), at(1.01 * a.Upper)}, {at(a.Lower), at(between)}, {at(between), at(between)},
+				{at(0.95 * a.Lower), at(a.Lower)}, {at(1.1 * a.Upper), at(1.01 * a.Upper)}, {at(a.Lower), between}, {between, between},
 				{{n, robustness(digits[(i+1)%len(digits)], a.Lower)}, at(a.Lower)}, {{other, at(a.Lower).p}, at(a.Lower)},
 			} {
 				for _, engine := range []string{"auto", "milp"} {
