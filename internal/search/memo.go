@@ -92,15 +92,23 @@ func plantTrees(file *proof.File, leaves []*proof.Outline, of []*Memo, base []pr
 		}
 	}
 	for root := range bases {
-		root.count()
+		root.finish()
 	}
 }
 
-func (k *sketch) count() int32 {
-	if k.leaves = 1; k.children != nil {
-		k.leaves = k.children[0].count() + k.children[1].count()
+// finish counts the leaves. One that was left open borrows the multipliers of a closed one nearby.
+func (k *sketch) finish() {
+	if k.leaves = 1; k.children == nil {
+		return
 	}
-	return k.leaves
+	a, b := &k.children[0], &k.children[1]
+	a.finish()
+	b.finish()
+	if a.leaves > b.leaves {
+		a, b = b, a
+	}
+	k.leaves, k.step = a.leaves+b.leaves, cmp.Or(a.step, b.step)
+	a.step, b.step = cmp.Or(a.step, k.step), cmp.Or(b.step, k.step)
 }
 
 func (m *Memo) name(old int32) int32 {
@@ -117,7 +125,15 @@ type Sweep struct {
 	lemmas map[int32]*[2]proof.ID
 	// Bytes is their size.
 	Bytes int64
+	// deepest is the last neuron that has one.
+	deepest int32
 	tally
+}
+
+// Whole reports whether the sweep got as far as the last few of a scene's neurons.
+func (s *Sweep) Whole(scene *Scene) bool {
+	names := scene.Net.Names[:scene.Net.Hidden()]
+	return len(names) == 0 || s.deepest >= names[max(len(names)-group/4, 0)]
 }
 
 // Sweeps returns the proof's tightenings in order. Each is to be repeated in its own turn: a
@@ -147,6 +163,7 @@ func (m *Memo) Sweeps() (sweeps []*Sweep) {
 			last.lemmas[name] = new([2]proof.ID)
 		}
 		last.lemmas[name][s.Side], last.Bytes, highest = s.ID, last.Bytes+int64(s.Size()), max(highest, s.Value)
+		last.deepest = max(last.deepest, name)
 	}
 	return sweeps
 }
@@ -195,6 +212,7 @@ func (s *Sweep) lemma(step *proof.Outline, r *recall) (*sketch, float64) {
 	if m.file.Read(step.ID, body) != nil {
 		return nil, 0
 	}
+	s.saw(int64(len(body.Nodes) / 2))
 	r.sketches.reset()
 	root := &r.sketches.take(1)[0]
 	pending := []*sketch{root}

@@ -36,17 +36,16 @@ func (t *Team) NewSearch(scene *Scene, roots []*Node, m Method) *Search {
 	}
 	s.init(t.Run, len(t.workers), room)
 	nodes := make([]*Node, len(roots))
-	total := 0.0
+	clauses := map[int]bool{}
 	for i, root := range roots {
 		n := *root
 		if n.rank = math.Inf(-1); n.share == 0 {
 			n.share = 1
 		}
-		total += n.share
-		nodes[i] = &n
+		nodes[i], clauses[n.Goal.Index] = &n, true
 	}
 	for _, n := range nodes {
-		n.share /= total
+		n.share /= float64(len(clauses))
 	}
 	slices.SortStableFunc(nodes, worstLast)
 	s.replace(0, 0, 0, nodes)

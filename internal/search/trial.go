@@ -17,8 +17,8 @@ type Trial struct {
 }
 
 // A tally counts a sweep's lemmas that were replayed, those that gave their old bounds again,
-// and the work of it.
-type tally struct{ tried, held, work atomic.Int64 }
+// the work of it, and the splits of the largest.
+type tally struct{ tried, held, work, splits atomic.Int64 }
 
 // Try returns a trial for a first layer within the given distance. A lemma may take that
 // many splits to repair.
@@ -40,14 +40,23 @@ func (t *Trial) effort(s *Scene) *Effort {
 	return &Effort{Memo: t.sweeps[0], Splits: t.repairs}
 }
 
-// Held reports whether the first sweep came back, and returns its work and the sweeps
-// after it. A nil trial has not held.
-func (t *Trial) Held() (rest []*Sweep, work int64, ok bool) {
+// Held reports whether the first sweep came back, and returns its work and all the
+// sweeps. A nil trial has not held.
+func (t *Trial) Held() (sweeps []*Sweep, work int64, ok bool) {
 	if t == nil || len(t.sweeps) == 0 {
 		return nil, 0, false
 	}
 	first := t.sweeps[0]
-	return t.sweeps[1:], first.work.Load(), 2*first.held.Load() >= first.tried.Load()
+	return t.sweeps, first.work.Load(), 2*first.held.Load() >= first.tried.Load()
+}
+
+// Replayed returns the work of a sweep's replay, and the splits of its largest lemma.
+func (t *tally) Replayed() (work int64, splits int) { return t.work.Load(), int(t.splits.Load()) }
+
+func (t *tally) saw(splits int64) {
+	for most := t.splits.Load(); splits > most && !t.splits.CompareAndSwap(most, splits); {
+		most = t.splits.Load()
+	}
 }
 
 // count adds a group's replayed lemmas to the tally.

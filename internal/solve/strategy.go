@@ -200,6 +200,9 @@ func (r *region) blind() bool {
 	if p.learner != nil {
 		return !p.learner.Large()
 	}
+	if p.level > 0 && r.tightens() { // looseness is the likelier cause
+		return false
+	}
 	if p.shared || p.searched == 0 || p.rivals[0].left < nowhere || net.Curved || net.Inputs <= fewInputs || r.scene.PivotCost() > smallLP {
 		return false
 	}

@@ -84,8 +84,8 @@ func (r *region) planTightening() {
 // it has gained next to nothing.
 func (r *region) tighten() {
 	// If the gap does not shrink to this share, tightening has done what it can. That
-	// says nothing of a small effort after a replay, which may have done as much already.
-	const futile, small = 0.95, 3
+	// says nothing of an effort without splits, or of one that a replay has made already.
+	const futile = 0.95
 	p := &r.plan
 	if p.due = false; !r.attack(p.price / (4 * attackShare)) {
 		return
@@ -101,15 +101,24 @@ func (r *region) tighten() {
 		return
 	}
 	p.shrunk = (lowestBound(r.roots) - r.run.Closed()) / (old - r.run.Closed())
-	if p.level++; p.shrunk > futile && e.Splits > 0 && (p.sweeps == nil || p.level > small) {
+	telling := p.level > p.replayed
+	if r.nextEffort(r.team.Work()-before, open); telling && p.shrunk > futile {
 		p.level = len(efforts)
-	} else if r.restart(); p.level < len(efforts) {
-		// Fewer open neurons mean fewer bounds to tighten, and a cheaper pass for each.
-		left := float64(r.scene.Open()) / float64(max(open, 1))
-		p.price = int64(float64(r.team.Work()-before)*left*left) * efforts[p.level].Passes() / e.Passes()
+	} else {
+		r.restart()
 	}
 	if hadCuts {
 		r.cut()
+	}
+}
+
+// nextEffort goes on from one that took the given work, on a scene with that many open neurons.
+func (r *region) nextEffort(work int64, open int) {
+	p := &r.plan
+	if p.level++; p.level < len(efforts) {
+		// Fewer open neurons mean fewer bounds to tighten, and a cheaper pass for each.
+		left := float64(r.scene.Open()) / float64(max(open, 1))
+		p.price = int64(float64(work)*left*left) * efforts[p.level].Passes() / efforts[p.level-1].Passes()
 	}
 }
 

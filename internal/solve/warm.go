@@ -24,6 +24,8 @@ type reuse struct {
 	trial    *search.Trial
 	sweeps   []*search.Sweep
 	distance float64
+	// replayed indexes the effort that the last sweep was found with.
+	replayed int
 	// patience is the work that the searches get first, since they may need less.
 	patience int64
 	// leaves, if not nil, is what a replay has left open.
@@ -33,6 +35,9 @@ type reuse struct {
 // Queries are the same up to small changes within the first distance, and have
 // nothing to teach each other beyond the second.
 const near, unrelated = 0.03, 0.6
+
+// Finding a leaf takes about this many times the work of replaying it.
+const finding = 10
 
 // repairs is the splits that a lemma of a near query gets if it falls short.
 const repairs = 8
@@ -109,8 +114,8 @@ func (r *region) assess() {
 		return
 	}
 	p := &r.plan
-	if rest, _, ok := p.trial.Held(); ok {
-		p.memo, p.sweeps, p.distance = m, rest, p.trial.Distance
+	if sweeps, _, ok := p.trial.Held(); ok {
+		p.memo, p.sweeps, p.distance = m, sweeps, p.trial.Distance
 		return
 	}
 	var growth float64
@@ -161,32 +166,53 @@ func signature(region *query.Region, c query.Clause) string {
 	return string(text)
 }
 
+// replaySweeps repeats the earlier proof's tightenings, and reports whether there is more to do.
+func (r *region) replaySweeps() bool {
+	p := &r.plan
+	e, sweeps, open := search.Effort{Splits: repairs}, p.sweeps, r.scene.Open()
+	if _, _, ok := p.trial.Held(); ok {
+		sweeps = sweeps[1:]
+	}
+	if p.distance > near {
+		e.Steps, e.Splits = 2, 0
+	}
+	for _, e.Memo = range sweeps {
+		if open = r.scene.Open(); !r.reduce(e, 0) {
+			return false
+		}
+	}
+	if len(p.sweeps) == 0 {
+		return true
+	}
+	last := p.sweeps[len(p.sweeps)-1]
+	work, splits := last.Replayed()
+	for p.replayed < len(efforts)-1 && 2*efforts[p.replayed].Splits < splits {
+		p.replayed++
+	}
+	if p.distance > near {
+		return true
+	}
+	// The old bounds have come back, so the efforts go on from the last one.
+	if p.level = p.replayed; splits > 0 {
+		p.price = finding * work
+	}
+	if last.Whole(r.scene) {
+		r.nextEffort(p.price, open)
+	}
+	return true
+}
+
 // replay proves the earlier proof's lemmas and leaves again, as far as they still
 // hold, and reports whether there is more to do.
 func (r *region) replay() bool {
 	p, m := &r.plan, r.plan.memo
 	p.memo = nil
-	e, before := search.Effort{Splits: repairs}, r.team.Work()
-	if _, work, ok := p.trial.Held(); ok { // count the reduction that it saved, too
-		before -= work + p.price/4
+	if !r.replaySweeps() {
+		return false
 	}
-	if p.distance > near {
-		e.Steps, e.Splits = 2, 0
-	}
-	for _, e.Memo = range p.sweeps {
-		if !r.reduce(e, 0) {
-			return false
-		}
-	}
-	// If the old bounds have come back, the next tightening must be a greater one. Replaying a
-	// leaf takes a small part of the work of finding it.
-	const finding = 12
-	for p.distance <= near && p.level < len(efforts)-1 && p.price < finding*(r.team.Work()-before) {
-		p.price = p.price * efforts[p.level+1].Passes() / efforts[p.level].Passes()
-		p.level++
-	}
+	before := r.team.Work()
 	_, auto := r.engine.(automatic)
-	if before = r.team.Work(); auto {
+	if auto {
 		if scene := r.team.Restore(r.scene, r.roots, m); scene != nil {
 			r.takeCuts(scene, search.Roots(scene, search.Goals(r.roots)))
 		}
@@ -209,7 +235,7 @@ func (r *region) replay() bool {
 	if r.run.Crew.Stopped() {
 		return false
 	}
-	if p.distance <= near { // starting afresh would lose the tree
+	if p.distance <= near && r.options.Warm.End.Outcome == proof.Unsat { // starting afresh would lose a whole tree
 		p.price += finding * (r.team.Work() - before)
 	}
 	r.roots = slices.DeleteFunc(r.roots, func(n *search.Node) bool { return leaves[n.Goal] == nil })
