@@ -34,7 +34,7 @@ type reuse struct {
 
 // Queries are the same up to small changes within the first distance, and have
 // nothing to teach each other beyond the second.
-const near, unrelated = 0.03, 0.6
+const near, unrelated = 0.03, 0.2
 
 // Finding a leaf takes about this many times the work of replaying it.
 const finding = 10
@@ -136,7 +136,7 @@ func (r *region) assess() {
 		return
 	}
 	if p.memo = m; p.distance > near {
-		p.patience = int64(p.distance/unrelated*float64(leaves*bound.Cost(r.scene.Net)))/bound.Lanes + 1
+		p.patience = int64(2*p.distance*float64(leaves*bound.Cost(r.scene.Net)))/bound.Lanes + 1
 	}
 }
 
