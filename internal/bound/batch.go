@@ -259,13 +259,17 @@ func (b *Batch) Multipliers(dst []float32, lane int) []float32 {
 	start := len(dst)
 	dst = append(dst, make([]float32, b.hidden)...)
 	for _, k := range b.panels {
-		p, rows := &b.net.Panels[k], &b.rows[k]
-		out := dst[start+p.First:][:p.Rows]
-		for r := range out {
-			out[r] = rows[r%kernel.PanelRows][lane%Lanes]
-		}
+		p := &b.net.Panels[k]
+		readLane(dst[start+p.First:][:p.Rows], &b.rows[k], lane)
 	}
 	return dst
+}
+
+// readLane fills dst with one lane of a panel's first rows.
+func readLane(dst []float32, rows *[kernel.PanelRows]kernel.Vec, lane int) {
+	for r := range dst {
+		dst[r] = rows[r%kernel.PanelRows][lane&(Lanes-1)]
+	}
 }
 
 // Corners returns the inputs at which the last pass found each lane's least

@@ -121,10 +121,8 @@ func (b *Batch) Frame(names []int32) (_ []int32, whole bool) {
 // Framed fills dst with a lane's λ for each neuron of the frame, from the last pass.
 func (b *Batch) Framed(dst []float32, lane int) {
 	for _, k := range b.panels {
-		if p, rows := &b.net.Panels[k], &b.rows[k]; b.net.Names[p.First] != reduce.Unnamed {
-			for r := range dst[:p.Rows] {
-				dst[r] = rows[r%kernel.PanelRows][lane&(Lanes-1)]
-			}
+		if p := &b.net.Panels[k]; b.net.Names[p.First] != reduce.Unnamed {
+			readLane(dst[:p.Rows], &b.rows[k], lane)
 			dst = dst[p.Rows:]
 		}
 	}

@@ -33,7 +33,7 @@ type Memo struct {
 type sketch struct {
 	neuron, leaves int32
 	children       *[2]sketch
-	// step holds the multipliers of a clause's leaf, and dual those of a lemma's.
+	// step holds the multipliers of a clause's leaf, or of one nearby, and dual those of a lemma's.
 	step proof.ID
 	dual *proof.Dual
 }
